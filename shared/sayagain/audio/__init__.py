@@ -1,0 +1,1 @@
+"""Stage 1: files, PCM and microphones become mono samples at one rate."""

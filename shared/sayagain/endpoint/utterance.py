@@ -1,0 +1,44 @@
+"""What the endpoint stage is told about a vocabulary, and what it hands on."""
+
+import msgspec
+
+from sayagain.arrays import Floats
+from sayagain.audio.signal import RATE_HZ
+from sayagain.methods import Denoiser, Detector
+from sayagain.result import Reason, Warning
+
+
+class Ear(msgspec.Struct, frozen=True):
+    """How to listen for one vocabulary. Training measures the last three on its takes."""
+
+    detector: Detector = "likelihood"
+    denoiser: Denoiser = "none"
+    longest_s: float = 4.0  # the longest command
+    pause_s: float = 0.0  # the longest pause inside a command
+    bandwidth_hz: int = RATE_HZ // 2
+
+
+class Heard(msgspec.Struct, frozen=True, kw_only=True):
+    """All that the vote needs to know of an utterance besides its scores. Times count from the input's start."""
+
+    offset_s: float = 0.0  # where the cut begins
+    start_s: float | None = None
+    end_s: float | None = None
+    emitted_s: float | None = None  # live audio only
+    snr_db: float | None = None
+    problem: Reason | None = None  # rejects the utterance, whatever its scores
+    warnings: tuple[Warning, ...] = ()
+
+
+class Utterance(msgspec.Struct, frozen=True):
+    """A generous cut round the speech: each recognizer finds the word in it."""
+
+    heard: Heard
+    samples: Floats  # (n_samples,) empty if there is nothing to score
+    noise: Floats  # (n_noise_samples,) heard round the speech, or during it by a second microphone
+    bandwidth_hz: int
+
+    @property
+    def scorable(self) -> bool:
+        """If not, skip the features and the recognizers, and vote with no scores."""
+        return len(self.samples) > 0

@@ -1,0 +1,53 @@
+"""A trained, immutable version of a vocabulary: a JSON manifest, and arrays for each voter."""
+
+import io
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+
+from sayagain.arrays import Arrays
+from sayagain.endpoint.utterance import Ear
+from sayagain.settings import Settings, Voter
+
+MODEL_FORMAT = 1
+"""A model of any other format is rebuilt from the recordings."""
+
+
+class Part(msgspec.Struct, frozen=True):
+    """One voter's share of a model."""
+
+    key: str  # a hash of the voter's arrays: versions that share a key share the arrays
+    classes: tuple[str, ...]  # what its scores stand for, in order
+    stale: bool = False  # trained on earlier recordings; its successor is on the way
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = MODEL_FORMAT
+    vocab: str
+    version: int = 0  # given by whoever stores the model
+    source: str  # names the recordings and settings that it was trained on
+    complete: bool  # False while a better version of the same source is being trained
+    commands: tuple[str, ...]  # only these are ever returned
+    settings: Settings
+    ear: Ear
+    parts: dict[Voter, Part]
+    typical_fit: dict[Voter, float] = {}  # how well a take fits a model that was trained without it
+    advice: tuple[str, ...] = ()  # for the user: commands that sound alike, too few takes
+
+
+@dataclass(frozen=True)
+class Model:
+    manifest: Manifest
+    arrays: dict[Voter, Arrays]
+
+
+def dump_arrays(arrays: Arrays) -> bytes:
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    return buffer.getvalue()
+
+
+def load_arrays(data: bytes) -> Arrays:
+    with np.load(io.BytesIO(data), allow_pickle=False) as archive:
+        return dict(archive)
