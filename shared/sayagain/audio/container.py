@@ -1,0 +1,160 @@
+"""The one place where FFmpeg, through PyAV, reads an audio file."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sayagain import limits
+from sayagain.arrays import Floats
+from sayagain.errors import SayagainError
+
+if TYPE_CHECKING:
+    import av
+
+# FFmpeg's name for each container that is read, and the extension that a take in it is stored under.
+_EXTENSIONS = {
+    "wav": "wav",
+    "w64": "w64",
+    "aiff": "aiff",
+    "caf": "caf",
+    "au": "au",
+    "flac": "flac",
+    "mp3": "mp3",
+    "aac": "aac",
+    "ogg": "ogg",
+    "mov": "m4a",
+    "matroska": "webm",
+}
+_CODECS = (
+    "pcm_",
+    "adpcm_ima_",
+    "adpcm_ms",
+    "gsm",
+    "amr",
+    "flac",
+    "alac",
+    "mp2",
+    "mp3",
+    "aac",
+    "opus",
+    "vorbis",
+)
+
+
+@cache
+def _options() -> dict[str, str]:
+    import av
+
+    return {
+        # No playlist format and no protocol: nothing in a file can make FFmpeg open another file or a URL.
+        "format_whitelist": ",".join(_EXTENSIONS),
+        "protocol_whitelist": "none",
+        # Cover art and video are never decoded.
+        "codec_whitelist": ",".join(codec for codec in av.codecs_available if codec.startswith(_CODECS)),
+        # FFmpeg would search a WAV's samples for a hidden codec, which takes ten times as long as the rest.
+        "max_probe_packets": "1",
+    }
+
+
+@dataclass(frozen=True)
+class Track:
+    extension: str
+    rate_hz: int
+    channels: int
+    blocks: Iterator[NDArray[Any]]  # each (n_samples, channels), in the codec's own sample type
+
+
+def to_float(block: NDArray[Any]) -> Floats:
+    """Finite float32 at full scale 1, from any sample type."""
+    if block.dtype.kind == "f":
+        return np.nan_to_num(block.clip(-1e30, 1e30)).astype(np.float32, copy=False)
+    full_scale = 2.0 ** (8 * block.dtype.itemsize - 1)
+    samples = block.astype(np.float32) * np.float32(1 / full_scale)
+    return samples - np.float32(1) if block.dtype.kind == "u" else samples
+
+
+@contextmanager
+def open_track(file: BinaryIO, name: str) -> Iterator[Track]:
+    """The first audio track of a file or pipe, decoded as it is read. Messages call it `name`."""
+    import av
+
+    try:
+        container = av.open(_Nameless(file), "r", container_options=_options())
+    except (av.FFmpegError, OSError) as error:
+        raise _not_audio(name) from error
+    with container:
+        if not container.streams.audio or container.streams.audio[0].codec_context is None:
+            raise _not_audio(name)
+        frames = _frames(container, name)
+        first = next(frames, None)
+        if first is None:
+            raise SayagainError("empty_audio", f"{name} holds no samples: record it again")
+        rate_hz, channels = first.sample_rate, first.layout.nb_channels
+        if not limits.MIN_RATE_HZ <= rate_hz <= limits.MAX_RATE_HZ or channels > limits.MAX_CHANNELS:
+            raise SayagainError(
+                "unsupported_audio",
+                f"{name} has {channels} channel(s) at {rate_hz} Hz: expected at most {limits.MAX_CHANNELS}, "
+                f"at {limits.MIN_RATE_HZ} to {limits.MAX_RATE_HZ} Hz",
+            )
+        blocks = (_block(frame, rate_hz, channels, name) for frame in itertools.chain([first], frames))
+        yield Track(_EXTENSIONS[container.format.name.split(",")[0]], rate_hz, channels, blocks)
+
+
+class _Nameless:
+    """Hides a file's name, so that its content alone decides its format, and never waits to fill a buffer."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.read = getattr(file, "read1", file.read)
+        self._file = file
+        self.seekable, self.tell = file.seekable, file.tell
+
+    def seek(self, offset: int, whence: int) -> int:
+        try:
+            return self._file.seek(offset, whence)
+        except (OSError, ValueError, OverflowError):
+            return -1  # FFmpeg tries offsets that a header gives, and copes with a refusal.
+
+
+def _frames(container: "av.container.InputContainer", name: str) -> Iterator["av.AudioFrame"]:
+    """A recording that was cut off ends in a broken packet, which is dropped. Other damage is an error."""
+    import av
+
+    broken = decoded = False
+    try:
+        for packet in container.demux(container.streams.audio[0]):
+            if broken and packet.size:
+                raise _not_audio(name)
+            try:
+                frames = packet.decode()
+            except av.InvalidDataError:
+                broken = True
+                continue
+            decoded = decoded or bool(frames)
+            yield from frames
+    except av.FFmpegError as error:
+        raise _not_audio(name) from error
+    if broken and not decoded:
+        raise _not_audio(name)
+
+
+def _block(frame: "av.AudioFrame", rate_hz: int, channels: int, name: str) -> NDArray[Any]:
+    if frame.sample_rate != rate_hz or frame.layout.nb_channels != channels:
+        raise SayagainError(
+            "unsupported_audio", f"{name} changes its rate or channels midway: convert it to WAV"
+        )
+    samples = frame.to_ndarray()
+    return samples.T if frame.format.is_planar else samples.reshape(-1, channels)
+
+
+def _not_audio(name: str) -> SayagainError:
+    return SayagainError(
+        "not_audio",
+        f"{name} is not an audio file, or is damaged: expected WAV, FLAC, AIFF, MP3, Ogg, Opus, M4A or WebM "
+        "(raw PCM is read only as a stream with a stated rate)",
+    )

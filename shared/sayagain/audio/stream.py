@@ -1,0 +1,73 @@
+"""A recording of any length, or a pipe, becomes chunks of PCM in constant memory."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import msgspec
+
+from sayagain import limits
+from sayagain.audio.channels import speech_channels
+from sayagain.audio.container import Track, open_track, to_float
+from sayagain.audio.signal import PcmFormat
+from sayagain.audio.wav import to_pcm
+from sayagain.errors import SayagainError
+
+_CHUNK_BYTES = 1 << 16
+_WAITED_S = 0.005  # A chunk that took this long to come was not lying in a backlog.
+
+
+def pcm_format(rate_hz: int, channels: int = 1, noise_channel: int | None = None) -> PcmFormat:
+    """A checked format: `PcmFormat` itself checks its fields only when it is decoded."""
+    speech_channels(min(channels, limits.MAX_CHANNELS), noise_channel)
+    try:
+        return msgspec.convert(
+            {"rate_hz": rate_hz, "channels": channels, "noise_channel": noise_channel}, PcmFormat
+        )
+    except msgspec.ValidationError as error:
+        raise SayagainError("unsupported_audio", f"that PCM format is not supported: {error}") from error
+
+
+def raw_chunks(file: BinaryIO) -> Iterator[bytes]:
+    """Whatever has arrived, as soon as it has."""
+    read = getattr(file, "read1", file.read)
+    return iter(lambda: read(_CHUNK_BYTES), b"")
+
+
+@contextmanager
+def open_stream(
+    file: BinaryIO, name: str = "the audio", noise_channel: int | None = None
+) -> Iterator[tuple[Iterator[bytes], PcmFormat]]:
+    """The `chunks` and `pcm` arguments of `listen`, for an open audio file or pipe."""
+    with open_track(file, name) as track:
+        pcm = pcm_format(track.rate_hz, track.channels, noise_channel)
+        # A file is gathered into large chunks, which cost less. A pipe may be live, and must not wait.
+        yield _chunks(track, _CHUNK_BYTES if file.seekable() else 1), pcm
+
+
+def _chunks(track: Track, least_bytes: int) -> Iterator[bytes]:
+    chunk = bytearray()
+    for block in track.blocks:
+        chunk += to_pcm(to_float(block))
+        if len(chunk) >= least_bytes:
+            yield bytes(chunk)
+            chunk.clear()
+    if chunk:
+        yield bytes(chunk)
+
+
+def timed(chunks: Iterable[bytes], pcm: PcmFormat) -> Iterator[tuple[bytes, float]]:
+    """Each chunk of live audio, with the Unix time at which it was heard.
+
+    A chunk that had to be waited for was heard just now. One that lay ready was heard right after the one
+    before it, however long ago that is. So a backlog shows, and a drifting sample clock does not add up.
+    """
+    heard_at = asked_at = time.time()
+    for chunk in chunks:
+        now = time.time()
+        heard_at += len(chunk) / (2 * pcm.channels * pcm.rate_hz)
+        if now - asked_at > _WAITED_S:
+            heard_at = max(heard_at, now)
+        yield chunk, heard_at
+        asked_at = time.time()
