@@ -1,0 +1,1 @@
+"""How well a user's own vocabulary will do: held-out takes, in noise."""
