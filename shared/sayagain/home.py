@@ -175,6 +175,8 @@ class Home:
 
         manifest = self.engine(vocab).manifest
         choose_voters(manifest, voters)
+        if live:
+            self._warm_up(vocab, voters)
         decoder = PcmDecoder(pcm_format(pcm.rate_hz, pcm.channels, pcm.noise_channel))
         segmenter = Segmenter(manifest.ear)
         for chunk, heard_at in timed(chain(chunks, [b""]), pcm):
@@ -186,6 +188,14 @@ class Home:
             for utterance in utterances:
                 result = self.engine(vocab).judge(utterance, voters)
                 yield _with_deadline(result, heard_at) if live else result
+
+    def _warm_up(self, vocab: str, voters: Sequence[str] | None) -> None:
+        """Load the compiled code now, so that the first command is answered as fast as the rest."""
+        vocabulary = self.store.read(vocab)
+        for command in vocabulary.commands[:1]:
+            self.recognize(
+                vocab, self.store.take_file(vocab, command, vocabulary.takes[command][0]), voters=voters
+            )
 
     def _enroll(
         self,

@@ -2,7 +2,7 @@
 
 import queue
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from sayagain.audio.signal import PcmFormat
@@ -62,11 +62,12 @@ def open_microphone(
             "no_microphone",
             f"cannot open the microphone ({error}). Inputs here: {'; '.join(inputs) or 'none'}",
         ) from error
-    with stream:
-        yield _drain(backlog), pcm
+    with closing(stream):
+        yield _drain(stream, backlog), pcm
 
 
-def _drain(backlog: queue.Queue[bytes]) -> Iterator[bytes]:
+def _drain(stream: Any, backlog: queue.Queue[bytes]) -> Iterator[bytes]:
+    stream.start()  # Only now, or what was said while a model loaded would be acted on late.
     while True:
         try:
             yield backlog.get(timeout=_SILENT_DEVICE_S)

@@ -1,0 +1,3 @@
+from sayagain_services.cli import main
+
+main()

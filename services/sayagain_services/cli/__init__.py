@@ -1,0 +1,38 @@
+"""The `sayagain` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import io
+import os
+import sys
+
+import typer
+
+from sayagain.errors import SayagainError
+from sayagain_services.cli import demo, evaluate, hear, teach, vocab
+from sayagain_services.cli.output import note
+
+# The matrices are small: more threads only spin, and take the cores from the other workers.
+_THREAD_POOLS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+app = typer.Typer(
+    help="Offline voice commands that work in heavy noise.\n\n"
+    "Vocabularies live in SAYAGAIN_HOME. With SAYAGAIN_REDIS_URL set, commands go through the workers there.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (demo.demo, teach.enroll, teach.record, hear.recognize, hear.listen, evaluate.evaluate):
+    app.command()(command)
+app.add_typer(vocab.app, name="vocab")
+
+
+def main() -> None:
+    for pool in _THREAD_POOLS:
+        os.environ.setdefault(pool, "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A name that the terminal cannot show is no crash.
+    try:
+        app(prog_name="sayagain")
+    except SayagainError as error:
+        note(f"sayagain: {error}")
+        sys.exit(1)

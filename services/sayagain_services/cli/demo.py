@@ -1,0 +1,105 @@
+"""`sayagain demo`."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from os import environ
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import sayagain
+from sayagain.demo import OTHERS, TAKES, TRIES
+from sayagain.errors import SayagainError
+from sayagain_services.cli.output import note, print_table, show_progress
+
+if TYPE_CHECKING:
+    from sayagain.backend import Backend
+
+_SNRS_DB = (12, 6, 0)
+_OTHERS_SNR_DB = 12
+
+
+def demo() -> None:
+    """Enroll a bundled vocabulary, recognize it in engine noise, and show each vote."""
+    from sayagain.settings import VOTERS
+
+    print("The voice and the noise are synthetic: this shows how sayagain works, not how well.", flush=True)
+    with _scratch_vocabulary() as (backend, vocab):
+        takes = sayagain.scan_folder(TAKES)
+        with show_progress() as progress:
+            commands = backend.enroll(vocab, takes, progress=progress).vocabulary.commands
+        print(f"Enrolled {len(takes)} takes of {', '.join(commands)}.\n")
+        rows = []
+        for said, snr_db, wav in _noisy_tries():
+            result = backend.recognize(vocab, wav)
+            if result.error is not None:
+                raise SayagainError(result.error.code, result.error.message)
+            votes = (result.votes.get(voter, "-") for voter in VOTERS)
+            rows.append(
+                (
+                    said if said in commands else f"({said})",
+                    f"{snr_db:2} dB",
+                    result.command or "say again",
+                    f"{result.confidence:4.0%}",
+                    *("ok" if vote == said else vote for vote in votes),
+                )
+            )
+    print_table(("said", "SNR", "result", "sure", *VOTERS), rows)
+    print(
+        "\nA voter's column says ok, or what it heard instead. Words in brackets were never enrolled:\n"
+        'each voter has to pick a command, and the result should be "say again".\n\n'
+        'Now teach it your own:  sayagain record "lights on" --vocab home\n'
+        "                        sayagain listen --vocab home"
+    )
+
+
+def _noisy_tries() -> Iterator[tuple[str, int, bytes]]:
+    import numpy as np
+
+    from sayagain.audio.decode import decode
+    from sayagain.audio.wav import to_wav
+    from sayagain.evaluation.noise import engine_noise, in_noise
+
+    rng = np.random.default_rng(0)
+    noise = engine_noise(20, rng)
+    tries = [
+        (folder.name, snr_db, folder / f"{1 + number % 2}.flac")
+        for number, snr_db in enumerate(_SNRS_DB)
+        for folder in sorted(TRIES.iterdir())
+    ]
+    for said, snr_db, path in tries + [
+        (path.stem, _OTHERS_SNR_DB, path) for path in sorted(OTHERS.iterdir())
+    ]:
+        yield said, snr_db, to_wav(in_noise(decode(path).samples, noise, snr_db, rng))
+
+
+@contextmanager
+def _scratch_vocabulary() -> Iterator[tuple["Backend", str]]:
+    """Somewhere to enroll that leaves nothing behind, and touches none of the user's vocabularies."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sayagain-demo-")))
+        backend = _through_workers(stack, folder) or sayagain.Home(folder)
+        vocab = folder.name
+        backend.configure(vocab, {})
+        stack.callback(backend.remove, vocab)
+        yield backend, vocab
+
+
+def _through_workers(stack: ExitStack, folder: Path) -> "Backend | None":
+    from sayagain.queue.client import Client
+
+    from sayagain_services.stages import PIPELINE
+    from sayagain_services.supervisor import Supervisor
+
+    if url := environ.get("SAYAGAIN_REDIS_URL"):
+        note("Going through the workers on SAYAGAIN_REDIS_URL.")
+        return stack.enter_context(Client(url))
+    try:
+        url = stack.enter_context(Supervisor(folder, stages=PIPELINE)).url
+    except SayagainError as error:
+        if error.code != "no_redis":
+            raise
+        note("There is no Redis server on PATH, so this runs in process.")
+        return None
+    note(f"Going through a private Redis and {len(PIPELINE)} workers.")
+    return stack.enter_context(Client(url))

@@ -1,0 +1,117 @@
+"""Results go to standard output. Progress, advice and errors go to standard error."""
+
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sayagain.backend import Enrollment, Progress
+    from sayagain.result import Result
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def plain(text: str) -> str:
+    """A file's name cannot move the cursor or start a line of its own."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def note(text: str) -> None:
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def print_json(line: bytes) -> None:
+    sys.stdout.buffer.write(line + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def print_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], *, numbers_from: int | None = None
+) -> None:
+    """Aligned columns, never wrapped or cut. Those from `numbers_from` on are set to the right."""
+    from rich.cells import cell_len
+
+    lines = [[plain(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = [
+            gap + cell if numbers_from is not None and column >= numbers_from else cell + gap
+            for column, (cell, gap) in enumerate(zip(line, gaps, strict=True))
+        ]
+        print("  ".join(cells).rstrip())
+    sys.stdout.flush()
+
+
+def print_result(result: "Result", label: str, *, as_json: bool) -> None:
+    from sayagain.result import ADVICE
+
+    if as_json:
+        print_json(result.to_json())
+    elif result.command is not None:
+        print(plain(f"{label}: {result.command} ({result.confidence:.0%})"), flush=True)
+    elif result.reason is not None:
+        closest = f' (closest: "{result.best}")' if result.best else ""
+        print(plain(f"{label}: say again, {ADVICE[result.reason]}{closest}"), flush=True)
+    if result.error is not None:
+        note(f"sayagain: {result.error.message}")
+
+
+def print_enrollment(enrollment: "Enrollment") -> None:
+    from sayagain.result import ADVICE
+
+    info = enrollment.vocabulary
+    for command, warning in sorted({(take.command, w) for take in enrollment.added for w in take.warnings}):
+        note(f'In a take of "{command}", {ADVICE[warning]}.')
+    for advice in info.advice:
+        note(advice)
+    known = f" ({enrollment.duplicates} there already)" if enrollment.duplicates else ""
+    state = "It needs a command before it can be used."
+    if info.usable:
+        behind = "" if info.trained else " The slow voters are training behind it."
+        state = f"Version {info.version} is ready.{behind}"
+    print(f'Added {count(len(enrollment.added), "take")} to "{info.name}"{known}. {state}')
+
+
+@contextmanager
+def show_progress() -> Iterator["Progress"]:
+    """A bar on a terminal, and a line for each quarter in a log. Work that reports nothing costs nothing."""
+    bar = None
+    quarters_shown = -1
+
+    def draw(doing: str, share: float) -> None:
+        nonlocal bar
+        if bar is None:
+            from rich import console, progress
+
+            bar = progress.Progress(
+                progress.BarColumn(),
+                progress.TaskProgressColumn(),
+                progress.TimeElapsedColumn(),
+                progress.TextColumn("{task.description}", markup=False),
+                console=console.Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+                refresh_per_second=4,
+            )
+            bar.add_task(doing, total=1)
+            bar.start()
+        bar.update(bar.task_ids[0], description=plain(doing), completed=share)
+
+    def log(doing: str, share: float) -> None:
+        nonlocal quarters_shown
+        if int(4 * share) != quarters_shown:
+            quarters_shown = int(4 * share)
+            note(f"{share:4.0%} {doing}")
+
+    try:
+        yield draw if sys.stderr.isatty() else log
+    finally:
+        if bar is not None:
+            bar.stop()
