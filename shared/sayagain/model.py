@@ -8,7 +8,7 @@ import numpy as np
 
 from sayagain.arrays import Arrays
 from sayagain.endpoint.utterance import Ear
-from sayagain.settings import Settings, Voter
+from sayagain.settings import IGNORE, Settings, Voter
 
 MODEL_FORMAT = 1
 """A model of any other format is rebuilt from the recordings."""
@@ -40,6 +40,15 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
 class Model:
     manifest: Manifest
     arrays: dict[Voter, Arrays]
+
+
+def ignored_class(number: int) -> str:
+    """Each sound to ignore is a class of its own. No command's name holds a control character."""
+    return f"{IGNORE}\0{number}"
+
+
+def is_ignored(name: str) -> bool:
+    return "\0" in name
 
 
 def dump_arrays(arrays: Arrays) -> bytes:

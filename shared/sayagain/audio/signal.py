@@ -1,8 +1,10 @@
 """Audio as every later stage takes it."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import msgspec
+import numpy as np
 
 from sayagain.arrays import Floats
 
@@ -15,6 +17,18 @@ class Audio(msgspec.Struct, frozen=True):
     samples: Floats  # (n_samples,) finite float32 at RATE_HZ, full scale 1
     bandwidth_hz: int = RATE_HZ // 2  # half the source's rate, if that is lower
     reference: Floats | None = None  # (n_samples,) the second microphone, which hears only the noise
+
+    @classmethod
+    def join(cls, pieces: Sequence["Audio"]) -> "Audio":
+        if len(pieces) == 1:
+            return pieces[0]
+        references = [piece.reference for piece in pieces if piece.reference is not None]
+        samples = np.concatenate([piece.samples for piece in pieces])
+        return cls(samples, pieces[-1].bandwidth_hz, np.concatenate(references) if references else None)
+
+    def part(self, piece: slice) -> "Audio":
+        reference = None if self.reference is None else self.reference[piece]
+        return Audio(self.samples[piece], self.bandwidth_hz, reference)
 
 
 class PcmFormat(msgspec.Struct, frozen=True):

@@ -1,6 +1,7 @@
 """What the endpoint stage is told about a vocabulary, and what it hands on."""
 
 import msgspec
+import numpy as np
 
 from sayagain.arrays import Floats
 from sayagain.audio.signal import RATE_HZ
@@ -37,6 +38,12 @@ class Utterance(msgspec.Struct, frozen=True):
     samples: Floats  # (n_samples,) empty if there is nothing to score
     noise: Floats  # (n_noise_samples,) heard round the speech, or during it by a second microphone
     bandwidth_hz: int
+    level: float = 1.0  # the mean square of the loudest 200 ms of speech, within 300-3400 Hz
+
+    @classmethod
+    def empty(cls, heard: Heard) -> "Utterance":
+        nothing = np.zeros(0, np.float32)
+        return cls(heard, nothing, nothing, RATE_HZ // 2)
 
     @property
     def scorable(self) -> bool:

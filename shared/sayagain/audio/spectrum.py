@@ -1,0 +1,104 @@
+"""Pre-emphasis, framing, windowing and the mel filter bank: the analysis that every stage shares."""
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from sayagain.arrays import Floats, Ints, kernel
+from sayagain.audio.signal import RATE_HZ
+
+PRE_EMPHASIS = 0.97
+WINDOW = 400  # 25 ms
+HOP = 160  # 10 ms
+STEP = 2 * HOP  # 20 ms: detectors and recognizers lose nothing at this pace, and work half as much
+STEP_S = STEP / RATE_HZ
+N_FFT = 512
+N_BANDS = 32
+
+BIN_HZ = np.fft.rfftfreq(N_FFT, 1 / RATE_HZ)
+_EDGES_HZ = 700 * (np.geomspace(1 + 70 / 700, 1 + 7600 / 700, N_BANDS + 2) - 1)
+CENTRE_HZ = _EDGES_HZ[1:-1]
+FILTERS = np.array(
+    [np.interp(BIN_HZ, _EDGES_HZ[band : band + 3], [0, 1, 0]) for band in range(N_BANDS)], np.float32
+)
+"""(n_bands, n_bins) triangles of height 1."""
+
+_FIRST_BIN = (FILTERS > 0).argmax(axis=1)
+_END_BIN = _FIRST_BIN + (FILTERS > 0).sum(axis=1)
+_HANN = np.hanning(WINDOW + 2)[1:-1]
+# Scaled so that a frame's bins add up to its mean square.
+_TAPER = (_HANN * np.sqrt(2 / (N_FFT * (_HANN**2).sum()))).astype(np.float32)
+
+EMPHASIS = (np.abs(1 - PRE_EMPHASIS * np.exp(-2j * np.pi * CENTRE_HZ / RATE_HZ)) ** 2).astype(np.float32)
+"""(n_bands,) what pre-emphasis multiplies each band's power by."""
+
+VOICE_BAND = (((CENTRE_HZ > 300) & (CENTRE_HZ < 3400)) / EMPHASIS).astype(np.float32)
+"""`mel @ VOICE_BAND` is the mean square within 300-3400 Hz, where levels and SNR are measured."""
+
+
+def bands_within(bandwidth_hz: float) -> int:
+    """How many mel bands a source of this bandwidth fills."""
+    return int((_EDGES_HZ[2:] <= bandwidth_hz).sum())
+
+
+def frame_count(n_samples: int, hop: int) -> int:
+    return max(0, (n_samples - WINDOW) // hop + 1)
+
+
+def framed(samples: Floats, hop: int = HOP) -> Floats:
+    """(n_frames, WINDOW) view of the samples. Frame `i` starts at sample `i * hop`."""
+    stride = samples.strides[0]
+    shape = (frame_count(len(samples), hop), WINDOW)
+    return as_strided(samples, shape, (hop * stride, stride), writeable=False)
+
+
+@kernel
+def _tapered(samples: Floats, n_frames: int, hop: int, taper: Floats) -> Floats:
+    frames = np.zeros((n_frames, N_FFT), np.float32)
+    for index in range(n_frames):
+        frame, out = samples[index * hop : index * hop + WINDOW], frames[index]
+        offset = np.float32(0)  # The microphone's DC, which is no sound.
+        for at in range(WINDOW):
+            offset += frame[at] - frame[0]
+        offset = offset / np.float32(WINDOW) + frame[0]
+        for at in range(WINDOW - 1):
+            now, before = frame[at + 1] - offset, frame[at] - offset
+            out[at + 1] = (now - np.float32(PRE_EMPHASIS) * before) * taper[at + 1]
+    return frames
+
+
+def _transform(samples: Floats, hop: int) -> Floats:
+    """(n_frames, 2 * n_bins): real and imaginary parts, interleaved."""
+    samples = np.ascontiguousarray(samples, np.float32)
+    frames = _tapered(samples, frame_count(len(samples), hop), hop, _TAPER)
+    return np.fft.rfft(frames).view(np.float32)
+
+
+def power_spectrum(samples: Floats, hop: int = HOP) -> Floats:
+    """(n_frames, n_bins) power of each pre-emphasized, Hann-windowed frame."""
+    parts = np.square(_transform(samples, hop))
+    return parts[:, ::2] + parts[:, 1::2]
+
+
+@kernel
+def _filtered(parts: Floats, filters: Floats, first: Ints, end: Ints) -> Floats:
+    mel = np.empty((len(parts), N_BANDS), np.float32)
+    power = np.empty(filters.shape[1], np.float32)
+    for index in range(len(parts)):
+        frame = parts[index]
+        for at in range(len(power)):
+            power[at] = frame[2 * at] ** 2 + frame[2 * at + 1] ** 2
+        for band in range(N_BANDS):
+            total = np.float32(0)
+            for at in range(np.uint32(first[band]), np.uint32(end[band])):
+                total += filters[band, at] * power[at]
+            mel[index, band] = total
+    return mel
+
+
+def mel_power(samples: Floats, hop: int = HOP) -> Floats:
+    """(n_frames, n_bands), equal to `power_spectrum(samples) @ FILTERS.T`.
+
+    A loop rather than BLAS, whose rounding depends on the number of frames: a stream must give the same
+    frames however it is chunked.
+    """
+    return _filtered(_transform(samples, hop), FILTERS, _FIRST_BIN, _END_BIN)

@@ -1,0 +1,21 @@
+"""Signs that the microphone, and not the speaker, is at fault."""
+
+import numpy as np
+
+from sayagain.arrays import Floats
+from sayagain.result import Warning
+
+QUIET_PEAK = 10 ** (-48 / 20)  # leaves 7 bits of 16
+CLIPPED_SHARE = 0.003  # of the samples, at the very peak; a clean voice has one or two there
+
+
+def check(samples: Floats) -> tuple[Warning, ...]:
+    if not len(samples) or samples.min() == samples.max():
+        return ("muted",)
+    size = np.abs(samples)
+    peak = size.max()
+    if peak < QUIET_PEAK:
+        return ("quiet",)
+    if np.count_nonzero(size > 0.985 * peak) > max(10, CLIPPED_SHARE * len(samples)):
+        return ("clipped",)
+    return ()

@@ -1,0 +1,39 @@
+"""The stages called in a row: the in-process recognizer."""
+
+from collections.abc import Sequence
+
+from sayagain import recognizers
+from sayagain.audio.signal import Audio
+from sayagain.endpoint.clip import cut
+from sayagain.endpoint.utterance import Utterance
+from sayagain.features.frames import extract
+from sayagain.model import Model
+from sayagain.recognizers.base import Recognizer, Scores
+from sayagain.result import Result
+from sayagain.settings import Voter
+from sayagain.vote import choose_voters, decide
+
+
+class Engine:
+    def __init__(self, model: Model) -> None:
+        self.manifest = model.manifest
+        self._arrays = model.arrays
+        self._loaded: dict[Voter, Recognizer] = {}
+
+    def recognize(self, audio: Audio, voters: Sequence[str] | None = None) -> Result:
+        return self.judge(cut(audio, self.manifest.ear), voters)
+
+    def judge(self, utterance: Utterance, voters: Sequence[str] | None = None) -> Result:
+        asked = choose_voters(self.manifest, voters)
+        return decide(self.manifest, utterance.heard, self.scores(utterance, asked), asked)
+
+    def scores(self, utterance: Utterance, voters: Sequence[str] | None = None) -> dict[Voter, Scores]:
+        if not utterance.scorable:
+            return {}
+        frames = extract(utterance)
+        return {voter: self._recognizer(voter).score(frames) for voter in choose_voters(self.manifest, voters)}
+
+    def _recognizer(self, voter: Voter) -> Recognizer:
+        if voter not in self._loaded:
+            self._loaded[voter] = recognizers.load(voter, self._arrays[voter], self.manifest.settings)
+        return self._loaded[voter]

@@ -1,0 +1,1 @@
+"""Stage 3: the frames that the recognizers share."""

@@ -1,0 +1,122 @@
+"""A left-to-right hidden Markov model of each command, with densities that follow the noise."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sayagain.arrays import Arrays, Floats, Ints
+from sayagain.features.cepstrum import log_steps
+from sayagain.features.frames import Frames
+from sayagain.recognizers.base import Lesson, Scores, Take
+from sayagain.recognizers.lattice import Chains
+from sayagain.recognizers.matched import N_DIMS, Densities, shrunk, whitener
+from sayagain.settings import Settings
+
+USUAL_MOVES = np.array([0.38, 0.52, 0.10])  # stay, step, skip: at 30 ms a state and 20 ms a step
+MOVES_PRIOR = 6.0  # how many observed moves USUAL_MOVES is worth
+TEMPERATURE = 3.0  # neighbouring steps are far from independent; Baum-Welch is told so by this variance
+WORST_STEPS = 5  # about one speech sound
+
+
+def train(lesson: Lesson) -> Arrays:
+    words = [[log_steps(take.clean)[take.word] for take in takes] for takes in lesson.takes]
+    shares = [[_one_hot(take.states) for take in takes] for takes in lesson.takes]
+    moves = [_count_moves(takes) for takes in lesson.takes]
+    covariance = shrunk(np.concatenate([held_out_residuals(*pair) for pair in zip(words, shares, strict=True)]))
+    if lesson.thorough:
+        white = whitener(covariance)
+        for index, takes in enumerate(words):
+            means = weighted_means(takes, shares[index]) @ white
+            shares[index], moves[index] = baum_welch([take @ white for take in takes], means, moves[index])
+    return {
+        "sizes": np.array([len(rows) for rows in moves]),
+        "means": np.concatenate([weighted_means(*pair) for pair in zip(words, shares, strict=True)]),
+        "covariance": covariance,
+        "moves": np.array([np.roll(row, k) for k, row in enumerate(np.log(np.concatenate(moves)).T)]),
+    }
+
+
+def _one_hot(states: Ints) -> Floats:
+    return np.eye(states[-1] + 1, dtype=np.float32)[states]
+
+
+def _count_moves(takes: Sequence[Take]) -> Floats:
+    """(n_states, 3) probability of staying in each state, of going on to the next, and of skipping one."""
+    counts = np.tile(MOVES_PRIOR * USUAL_MOVES, (takes[0].states[-1] + 1, 1))
+    for take in takes:
+        np.add.at(counts, (take.states[:-1], np.minimum(np.diff(take.states), 2)), 1)
+    return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+
+
+def weighted_means(takes: Sequence[Floats], shares: Sequence[Floats]) -> Floats:
+    """Each state's mean, from each take's (n_steps, n_states) shares. An unvisited state is its neighbours'."""
+    steps, share = np.concatenate(takes), np.concatenate(shares)
+    near = share + 1e-3 * (np.roll(share, 1, axis=1) + np.roll(share, -1, axis=1)) + 1e-9
+    return np.asarray(near.T @ steps / near.sum(axis=0)[:, None], np.float32)
+
+
+def held_out_residuals(takes: Sequence[Floats], shares: Sequence[Floats]) -> Floats:
+    """How far each step lies from the mean that the other takes give its state.
+
+    A covariance of these describes the user's next take, not the ones that the means were fitted to.
+    """
+    sums = [share.T @ take for take, share in zip(takes, shares, strict=True)]
+    counts = [share.sum(axis=0) for share in shares]
+    all_sums, all_counts = np.sum(sums, axis=0), np.sum(counts, axis=0)
+    residuals = []
+    for take, share, own_sum, own_count in zip(takes, shares, sums, counts, strict=True):
+        others = all_counts - own_count
+        means = (all_sums - own_sum) / np.maximum(others, 1e-6)[:, None]
+        residuals.append((take - share @ means)[share @ others > 0.5])
+    return np.concatenate(residuals)
+
+
+def baum_welch(takes: Sequence[Floats], means: Floats, moves: Floats) -> tuple[list[Floats], Floats]:
+    """Refine a chain on whitened takes. Returns each take's state posteriors, and the new moves."""
+    from hmmlearn.hmm import GaussianHMM
+
+    n_states = len(means)
+    allowed = [np.eye(n_states, k=k) for k in range(3)]
+    start = sum(place * moves[:, k, None] for k, place in enumerate(allowed))
+    prior = sum(place * USUAL_MOVES[k] for k, place in enumerate(allowed))
+    model = GaussianHMM(
+        n_states,
+        "diag",
+        params="mt",
+        init_params="",
+        n_iter=2,
+        transmat_prior=1 + MOVES_PRIOR * prior,
+        means_prior=means,
+        means_weight=0.1,
+    )
+    model.startprob_, model.transmat_ = np.eye(n_states)[0], start / np.sum(start, axis=1, keepdims=True)
+    model.means_, model.covars_ = means.astype(float), np.full(means.shape, TEMPERATURE)
+    steps, lengths = np.concatenate(takes).astype(float), [len(take) for take in takes]
+    if steps.size > n_states * (n_states + N_DIMS):  # hmmlearn counts the forbidden moves as parameters.
+        model.fit(steps, lengths)
+    learned = moves.copy()
+    learned[:-2] = np.transpose([np.diagonal(model.transmat_, k)[: n_states - 2] for k in range(3)])
+    return np.split(model.predict_proba(steps, lengths), np.cumsum(lengths)[:-1]), learned
+
+
+def worst_stretch(values: Floats) -> float:
+    """The lowest mean of WORST_STEPS in a row: a rhyme fits a command well in all but one sound."""
+    width = min(WORST_STEPS, len(values))
+    return float(np.convolve(values, np.ones(width), "valid").min() / width)
+
+
+class Recognizer:
+    def __init__(self, arrays: Arrays, settings: Settings) -> None:
+        self._densities = Densities(arrays)
+        self._chains = Chains(arrays["sizes"], arrays["moves"])
+        self._decode = getattr(self._chains, settings.hmm.decoder)
+
+    def score(self, frames: Frames) -> Scores:
+        match = self._densities.match(frames)
+        emissions = match.emissions()
+        values = self._decode(emissions)
+        start, states = self._chains.path(emissions, int(values.argmax()))
+        steps = np.arange(start, start + len(states))
+        closeness = -np.log(match.distances[steps, states] / N_DIMS + 0.1)
+        fit = (float(closeness.mean()), worst_stretch(closeness))
+        return Scores(values, fit, (start, start + len(states)))

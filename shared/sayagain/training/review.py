@@ -1,0 +1,64 @@
+"""What the takes say about a vocabulary: how to listen for it, and what its user should know."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from sayagain.audio.spectrum import STEP_S, VOICE_BAND
+from sayagain.endpoint.utterance import Ear
+from sayagain.features.cepstrum import log_steps
+from sayagain.recognizers.base import Take
+from sayagain.recognizers.matched import SPEECH_PRIOR, squared_distances, whitener
+
+ENOUGH_TAKES = 3
+PAUSE_LEVEL = 0.01  # 20 dB below the speech
+OUTLINE_POINTS = 12
+ALIKE = 1.3  # two commands' takes are this little further from each other than from their own
+MOST_WARNINGS = 10
+
+
+def tuned_ear(ear: Ear, commands: Iterable[Sequence[Take]]) -> Ear:
+    """Medians over each command's takes, so that one bad take changes nothing."""
+    rows = [[(len(take.states), _longest_pause(take)) for take in takes] for takes in commands]
+    longest, pause = np.max([np.median(row, axis=0) for row in rows], axis=0) * STEP_S
+    bandwidth_hz = min(takes[0].frames.utterance.bandwidth_hz for takes in commands)
+    return replace(ear, longest_s=float(longest), pause_s=float(pause), bandwidth_hz=bandwidth_hz)
+
+
+def _longest_pause(take: Take) -> int:
+    mel = take.clean[::2][take.word]
+    loud = np.flatnonzero(np.maximum(mel @ VOICE_BAND, mel.sum(axis=1)) > PAUSE_LEVEL)
+    return int(np.diff(loud).max(initial=1)) - 1
+
+
+def advise(commands: Mapping[str, Sequence[Take]]) -> tuple[str, ...]:
+    few = [
+        f'"{name}" has {len(takes)} take{"s" * (len(takes) > 1)}: record {ENOUGH_TAKES} or more, best 5'
+        for name, takes in commands.items()
+        if len(takes) < ENOUGH_TAKES
+    ]
+    alike = [f'"{one}" and "{other}" sound alike: reword one of them' for one, other in sound_alike(commands)]
+    return (*alike, *few)
+
+
+def sound_alike(commands: Mapping[str, Sequence[Take]]) -> list[tuple[str, str]]:
+    """Pairs whose takes are hardly further from each other than from their own, the closest first."""
+    white, names = whitener(SPEECH_PRIOR), list(commands)
+    outlines = []
+    for takes in commands.values():
+        rows = []
+        for take in takes:
+            states = np.linspace(0, take.states[-1], OUTLINE_POINTS)
+            near = np.exp(-np.abs(np.subtract.outer(states, take.states)))
+            rows.append((near / near.sum(axis=1, keepdims=True) @ log_steps(take.clean)[take.word] @ white).ravel())
+        outlines.append(np.array(rows))
+    means = np.array([own.mean(axis=0) for own in outlines])
+    counts = np.array([len(own) for own in outlines])
+    scatter = sum(float(np.square(own - own.mean(axis=0)).sum()) for own in outlines)
+    # With one take of each there is no scatter to measure, so a usual one is counted in.
+    spread = (scatter + 8.0 * OUTLINE_POINTS) / (np.sum(counts - 1) + 1)
+    apart = squared_distances(means, means) / spread - 1 / counts - 1 / counts[:, None]
+    ones, others = np.nonzero(np.triu(1 + apart / 2 < ALIKE, 1))
+    closest = np.argsort(apart[ones, others])[:MOST_WARNINGS]
+    return [(names[ones[index]], names[others[index]]) for index in closest]

@@ -1,0 +1,105 @@
+"""Align the takes, train each voter on them, and write the manifest."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from sayagain import recognizers
+from sayagain.arrays import Arrays
+from sayagain.audio.signal import Audio
+from sayagain.backend import Progress
+from sayagain.endpoint.clip import cut
+from sayagain.endpoint.utterance import Ear
+from sayagain.errors import SayagainError
+from sayagain.features.frames import extract
+from sayagain.model import Manifest, Model, Part, ignored_class, is_ignored
+from sayagain.recognizers.base import Lesson, Take
+from sayagain.settings import IGNORE, VOTERS, Settings, Voter
+from sayagain.training.align import align
+from sayagain.training.review import advise, tuned_ear
+
+SLOW: Voter = "hybrid"
+LONGEST_S = 6.0  # of a take, only the stretch that is most like speech is learned beyond this
+
+
+def train(
+    vocab: str,
+    source: str,
+    takes: Mapping[str, Sequence[Audio]],
+    settings: Settings,
+    *,
+    previous: Model | None = None,
+    thorough: bool,
+    publish: Callable[[Model], None] | None = None,
+    progress: Progress | None = None,
+) -> Model:
+    """Quick training leaves the hybrid to `previous`, marked stale. Thorough training publishes a draft too.
+
+    `progress` may raise, to abandon the work. The model has version 0: its store numbers it.
+    """
+    report = progress or (lambda doing, share: None)
+    ear = Ear(settings.detector, settings.denoiser, LONGEST_S)
+    aligned = _aligned(takes, ear, lambda share: report("aligning the takes", 0.04 * share))
+    classes, lessons = tuple(aligned), list(aligned.values())
+    commands = {name: own for name, own in aligned.items() if not is_ignored(name)}
+    if not commands:
+        raise SayagainError("empty_vocabulary", f'"{vocab}" has no commands: enroll some first')
+
+    arrays: dict[Voter, Arrays] = {}
+    quick = [voter for voter in VOTERS if voter in settings.voters and voter != SLOW]
+    # A vocabulary whose only voter is the hybrid still needs one while that is trained.
+    for index, voter in enumerate(quick or ([] if thorough else ["hmm"])):
+        report(f"training {voter}", 0.04 + 0.01 * index)
+        arrays[voter] = recognizers.method(voter).train(Lesson(lessons, settings, thorough))
+    base = Manifest(
+        vocab=vocab,
+        source=source,
+        complete=False,
+        commands=tuple(commands),
+        settings=settings,
+        ear=tuned_ear(ear, commands.values()),
+        parts={voter: Part(_key(own), classes) for voter, own in arrays.items()},
+        advice=advise(commands),
+    )
+
+    def with_slow(own: Arrays, part: Part | None = None) -> Model:
+        parts = base.parts | {SLOW: part or Part(_key(own), classes)}
+        return Model(replace(base, parts=parts), arrays | {SLOW: own})
+
+    model = Model(base, arrays)
+    if SLOW in settings.voters and thorough:
+        lesson = Lesson(
+            lessons,
+            settings,
+            progress=lambda share: report(f"training {SLOW}", 0.1 + 0.9 * share),
+            draft=lambda own: publish(with_slow(own)) if publish else None,
+        )
+        model = with_slow(recognizers.method(SLOW).train(lesson))
+    elif SLOW in settings.voters and previous and SLOW in previous.arrays:
+        model = with_slow(previous.arrays[SLOW], replace(previous.manifest.parts[SLOW], stale=True))
+    report("trained", 1.0)
+    return Model(replace(model.manifest, complete=thorough), model.arrays)
+
+
+def _aligned(
+    takes: Mapping[str, Sequence[Audio]], ear: Ear, progress: Callable[[float], None]
+) -> dict[str, list[Take]]:
+    groups = {name: own for name, own in takes.items() if name != IGNORE}
+    groups |= {ignored_class(number): [audio] for number, audio in enumerate(takes.get(IGNORE, ()))}
+    # A vocabulary hears no more than its narrowest take did.
+    ear = replace(ear, bandwidth_hz=min((a.bandwidth_hz for own in groups.values() for a in own), default=0))
+    aligned = {}
+    for index, (name, own) in enumerate(groups.items()):
+        progress(index / len(groups))
+        utterances = [cut(audio, ear) for audio in own]
+        if frames := [extract(utterance) for utterance in utterances if utterance.scorable]:
+            aligned[name] = align(frames)
+    return aligned
+
+
+def _key(arrays: Arrays) -> str:
+    digest = hashlib.blake2b(digest_size=16)
+    for name, values in sorted(arrays.items()):
+        digest.update(f"{name}{values.dtype}{values.shape}".encode() + values.tobytes())
+    return digest.hexdigest()
