@@ -8,7 +8,7 @@ for name in [name for name in os.environ if name.startswith("SAYAGAIN_") and nam
     del os.environ[name]
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-pytest_plugins = ["tests.support.corpus", "tests.support.takes"]
+pytest_plugins = ["tests.support.corpus", "tests.support.stack", "tests.support.takes"]
 
 # The same examples on every run, and no verdict that depends on how busy the machine is.
 settings.register_profile(

@@ -1,0 +1,143 @@
+"""Commands that run the workers and look after them."""
+
+import os
+import signal
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sayagain.errors import SayagainError
+from sayagain_services.cli.output import note
+
+if TYPE_CHECKING:
+    from sayagain.queue.link import Link
+
+dead = typer.Typer(help="Entries that a worker could not get through.", no_args_is_help=True)
+
+Names = Annotated[list[str], typer.Argument(metavar="ID...", help="Entries or result ids, or `all`.")]
+
+
+def register(app: typer.Typer) -> None:
+    for command in (up, worker, status, health):
+        app.command()(command)
+    app.add_typer(dead, name="dead")
+
+
+def up() -> None:
+    """Run every service on this machine, until Ctrl-C."""
+    from sayagain.vocabulary.store import Store
+    from sayagain_services import logs
+    from sayagain_services.config import Config
+    from sayagain_services.gateway.config import Config as GatewayConfig
+    from sayagain_services.private_redis import free_port
+    from sayagain_services.stages import wanted_stages
+    from sayagain_services.supervisor import Supervisor
+
+    config = Config.from_env()
+    logs.set_up("up", "warning")
+    if not os.environ.get("SAYAGAIN_PORT"):  # Another copy may have the usual port.
+        os.environ["SAYAGAIN_PORT"] = str(free_port(GatewayConfig.from_env().port))
+    console = GatewayConfig.from_env().url
+    supervisor = Supervisor(Store().path, wanted_stages(), url=config.redis_url)
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, lambda *_: supervisor.stopping.set())
+    note(f"Starting the workers on {supervisor.home}")
+    with supervisor:
+        if not supervisor.stopping.is_set():
+            print(f"export SAYAGAIN_REDIS_URL={supervisor.url}", flush=True)
+            note(f"Ready. The console is at {console}. Ctrl-C stops everything.")
+        supervisor.wait()
+
+
+def worker(stage: Annotated[str, typer.Argument(help="As `sayagain status` lists them.")]) -> None:
+    """Run one worker, on the Redis in SAYAGAIN_REDIS_URL."""
+    from sayagain_services.stages import MISCONFIGURED, run_stage
+
+    try:
+        run_stage(stage)
+    except SayagainError as error:
+        note(f"sayagain: {stage}: {error}")
+        sys.exit(MISCONFIGURED)
+
+
+def status(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
+    """Show the workers, queues, models and recent results. Exits with 1 if a stage is down."""
+    import msgspec
+
+    from sayagain.queue.status import read_status
+    from sayagain_services import overview
+
+    link = _link()
+    state, recent = read_status(link), overview.recent_results(link)
+    if as_json:
+        print(msgspec.json.encode({**msgspec.structs.asdict(state), "recent": recent}).decode())
+    else:
+        overview.show(state, recent)
+    sys.exit(0 if state.ready else 1)
+
+
+def health(stage: str) -> None:
+    """Exit with 0 if this host has a live worker of a stage. Containers use this as their health check."""
+    import socket
+
+    from sayagain.queue.status import live_workers
+
+    if not any(w.stage == stage and w.host == socket.gethostname() for w in live_workers(_link())):
+        raise SayagainError("unavailable", f"no {stage} worker on this host has a heartbeat")
+
+
+@dead.command("list")
+def list_dead(
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
+) -> None:
+    """List the dead letters, oldest first."""
+    import msgspec
+
+    from sayagain_services.dead_letters import letters
+
+    for letter in letters(_link()):
+        cause = letter.result.error and letter.result.error.message
+        line = f"{letter.entry}  {letter.stage}  {letter.result.id!r}  {cause!r}"
+        print(msgspec.json.encode(letter).decode() if as_json else line)
+
+
+@dead.command()
+def replay(names: Names) -> None:
+    """Queue dead letters again. Each gets a new result with its old id."""
+    _each_letter("replay", names)
+
+
+@dead.command()
+def drop(names: Names) -> None:
+    """Delete dead letters, and the audio that they hold."""
+    _each_letter("drop", names)
+
+
+def _each_letter(action: str, names: list[str]) -> None:
+    from sayagain_services import dead_letters
+
+    link, failed = _link(), False
+    for letter in dead_letters.choose(link, [] if names == ["all"] else names):
+        try:
+            getattr(dead_letters, action)(link, letter)
+            print(letter.entry)
+        except SayagainError as error:
+            note(f"sayagain: cannot {action} {letter.entry}: {error}")
+            failed = True
+    sys.exit(int(failed))
+
+
+def _link() -> "Link":
+    """With no URL set, the Redis that `up` last started on this home folder."""
+    from sayagain.queue.link import Link
+    from sayagain_services.config import Config
+
+    config = Config.from_env()
+    if config.redis_url is None:
+        from sayagain.vocabulary.store import Store
+
+        if (saved := Store().path / "run" / "redis" / "url").exists():
+            return Link(saved.read_text())
+    return Link(config.url)

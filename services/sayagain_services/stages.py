@@ -1,0 +1,109 @@
+"""The table of stages, and what every worker does round its own work."""
+
+import gc
+import os
+import signal
+import threading
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from sayagain.errors import SayagainError
+from sayagain.queue import keys
+from sayagain.settings import VOTERS
+from sayagain_services.config import Config
+
+if TYPE_CHECKING:
+    from sayagain.queue.link import Link
+    from sayagain_services.heartbeat import Heartbeat
+
+PIPELINE = keys.PIPELINE
+
+_WORKERS = {
+    "capture": "workers.capture",
+    "endpoint": "workers.endpoint",
+    "features": "workers.features",
+    **dict.fromkeys(VOTERS, "workers.recognizer"),
+    "vote": "workers.vote",
+    "trainer": "trainer",
+}
+"""Modules with `run(service)`."""
+
+_SERVERS = {"gateway": "gateway", "outlets": "outlets", "wyoming": "wyoming_server"}
+"""Modules with `run(redis_url)`, which are clients of the pipeline and see to their own signals."""
+
+STAGES = (*_WORKERS, *_SERVERS)
+
+MISCONFIGURED = 78  # The exit status of a worker that a restart would not help (EX_CONFIG).
+
+_OLDEST_REDIS = 7  # The first whose scripts may run at the memory limit.
+
+
+@dataclass(frozen=True)
+class Service:
+    stage: str
+    config: Config
+    link: "Link"
+    heartbeat: "Heartbeat"
+    stopping: threading.Event
+
+    def ready(self) -> None:
+        """Loading is over: keep the garbage collector off all that was loaded, and start beating."""
+        gc.collect()
+        gc.freeze()
+        self.heartbeat.start()
+
+
+def wanted_stages() -> tuple[str, ...]:
+    """Those that the environment asks for."""
+    outlets = os.environ.get("SAYAGAIN_MQTT_URL") or os.environ.get("SAYAGAIN_WEBHOOK_URL")
+    asked = {"outlets": outlets, "wyoming": os.environ.get("SAYAGAIN_WYOMING_PORT")}
+    return tuple(stage for stage in STAGES if asked.get(stage, True))
+
+
+def check_version(version: str) -> None:
+    if int(version.partition(".")[0]) < _OLDEST_REDIS:
+        raise SayagainError(
+            "no_redis", f"Redis {version} is too old: sayagain needs {_OLDEST_REDIS}.0 or later"
+        )
+
+
+def run_stage(stage: str) -> None:
+    """Be one worker, until SIGTERM or SIGINT."""
+    if stage not in STAGES:
+        raise SayagainError("bad_setting", f'there is no stage "{stage}": choose from {", ".join(STAGES)}')
+    config = Config.from_env()
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
+
+    from sayagain.queue.link import Link
+    from sayagain_services import logs, metrics
+    from sayagain_services.heartbeat import Heartbeat
+
+    logs.set_up(stage, config.log_level)
+    link = Link(config.url)
+    heartbeat = Heartbeat(link, stage, metrics.serve(config), config.metrics_host)
+    module = import_module(f"{__package__}.{(_WORKERS | _SERVERS)[stage]}")
+    try:
+        if not _await_redis(link, stopping):
+            return
+        if stage in _WORKERS:
+            module.run(Service(stage, config, link, heartbeat, stopping))
+        else:
+            heartbeat.start()
+            module.run(link.url)
+    finally:
+        heartbeat.stop()
+
+
+def _await_redis(link: "Link", stopping: threading.Event) -> bool:
+    from sayagain.queue.status import server_info
+    from sayagain_services.outage import Outage
+
+    outage = Outage()
+    while not stopping.is_set():
+        with outage:
+            check_version(server_info(link, "server")["redis_version"])
+            return True
+    return False

@@ -1,0 +1,180 @@
+"""Runs a worker for each stage, and a Redis unless one is named, and restarts whatever dies."""
+
+import logging
+import os
+import threading
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Self
+
+import filelock
+import msgspec
+
+from sayagain.errors import SayagainError
+from sayagain.queue import keys
+from sayagain.queue.link import Link, Unavailable
+from sayagain.queue.status import Worker, live_workers, server_info
+from sayagain_services import children
+from sayagain_services.config import Config
+from sayagain_services.private_redis import PrivateRedis
+from sayagain_services.stages import MISCONFIGURED, check_version
+
+_WATCH_S = 0.25
+_TARGETS_S = 5.0
+_STEADY_S = 30.0  # A worker that lasted this long is restarted at once.
+_LONGEST_PAUSE_S = 5.0  # Before restarting one that keeps dying.
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Child:
+    stage: str
+    process: children.Process | None = None
+    started_at: float = 0.0
+    due_at: float = 0.0
+    pause_s: float = 0.0
+
+
+class Supervisor:
+    """A context manager: entering returns once every worker is ready, and leaving stops them all."""
+
+    def __init__(
+        self,
+        home: Path,
+        stages: Iterable[str] = keys.PIPELINE,
+        *,
+        url: str | None = None,
+        env: Mapping[str, str] | None = None,
+        log: IO[bytes] | None = None,
+    ) -> None:
+        self.home = home
+        self.children = [Child(stage) for stage in stages]
+        self.redis: PrivateRedis | None = None
+        self.url = url or ""
+        self.failure: BaseException | None = None
+        self.stopping = threading.Event()
+        self.lock = threading.Lock()  # Hold it to keep the supervisor from starting anything.
+        self._env, self._log = dict(env or {}), log
+        self._started = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._thread.start()
+        try:
+            self._started.wait()
+            self.wait_until_ready()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stopping.set()
+        self._thread.join()
+
+    def wait_until_ready(self) -> None:
+        while not self.stopping.is_set():
+            with suppress(Unavailable):
+                ready = {worker.pid for worker in self._workers()}
+                if all(child.process is not None and child.process.pid in ready for child in self.children):
+                    return
+            self.stopping.wait(0.05)
+        self.wait()
+
+    def wait(self) -> None:
+        """Until something sets `stopping`. Raises the failure that did, if any."""
+        self.stopping.wait()
+        if self.failure is not None:
+            raise self.failure
+
+    def command(self, stage: str) -> list[str]:
+        return [*children.PYTHON, "sayagain_services", "worker", stage]
+
+    def _run(self) -> None:
+        """Every child is started on this one thread, whose end they do not outlive."""
+        try:
+            with ExitStack() as cleanup:
+                self._prepare(cleanup)
+                self._started.set()
+                self._supervise()
+        except BaseException as error:
+            self.failure = error
+        finally:
+            self.stopping.set()
+            self._started.set()
+
+    def _prepare(self, cleanup: ExitStack) -> None:
+        folder = self.home / "run"
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
+            cleanup.enter_context(filelock.FileLock(folder / "up.lock", blocking=False))
+        except filelock.Timeout:
+            raise SayagainError(
+                "already_running", f"`sayagain up` is already running on {self.home}"
+            ) from None
+        except OSError as error:
+            raise SayagainError("storage_failed", f"cannot use {folder}: {error.strerror}") from error
+        if not self.url:
+            self.redis = PrivateRedis(folder / "redis", Config.from_env().redis_memory_mb)
+            self.url = self.redis.url
+            cleanup.callback(self.redis.stop)
+            self.redis.start()
+        self._link = Link(self.url)
+        cleanup.callback(self._link.close)
+        check_version(server_info(self._link, "server")["redis_version"])
+        cleanup.callback(lambda: children.stop(child.process for child in self.children if child.process))
+
+    def _supervise(self) -> None:
+        targets_at = 0.0
+        while not self.stopping.is_set():
+            with self.lock:
+                if self.redis and self.redis.process and self.redis.process.poll() is not None:
+                    _log.warning("Redis died: restarting it")
+                    self.redis.start()
+                for child in self.children:
+                    self._tend(child, time.monotonic())
+            if time.monotonic() >= targets_at:
+                targets_at = time.monotonic() + _TARGETS_S
+                with suppress(Unavailable, OSError):
+                    self._write_targets()
+            self.stopping.wait(_WATCH_S)
+
+    def _tend(self, child: Child, now: float) -> None:
+        if child.process is not None and (status := child.process.poll()) is not None:
+            if status == MISCONFIGURED:
+                raise SayagainError(
+                    "bad_setting", f"the {child.stage} worker cannot start: it says why above"
+                )
+            steady = now - child.started_at > _STEADY_S or status < 0  # A signal is no fault of its own.
+            child.pause_s = 0.0 if steady else min(_LONGEST_PAUSE_S, 2 * child.pause_s + _WATCH_S)
+            child.process, child.due_at = None, now + child.pause_s
+            _log.warning("a worker died: restarting it", extra={"worker": child.stage, "status": status})
+        if child.process is None and now >= child.due_at:
+            own = {
+                "SAYAGAIN_REDIS_URL": self.url,
+                "SAYAGAIN_HOME": str(self.home),
+                "SAYAGAIN_METRICS_PORT": "0",
+            }
+            env = {"SAYAGAIN_LOG_LEVEL": "warning", **os.environ, **self._env, **own}
+            child.process = children.spawn(
+                self.command(child.stage), env=env, stdout=self._log, stderr=self._log
+            )
+            child.started_at = now
+
+    def _workers(self) -> list[Worker]:
+        pids = {child.process.pid for child in self.children if child.process is not None}
+        return [worker for worker in live_workers(self._link) if worker.pid in pids]
+
+    def _write_targets(self) -> None:
+        """Where the metrics are, in the form that Prometheus's file_sd_configs reads."""
+        data = msgspec.json.encode([{"targets": sorted(worker.metrics for worker in self._workers())}])
+        file = self.home / "run" / "targets.json"
+        if not file.exists() or file.read_bytes() != data:
+            draft = file.with_suffix(".part")
+            draft.write_bytes(data)
+            draft.replace(file)

@@ -1,0 +1,39 @@
+"""Stage 2: find the utterance in each clip and, on a second thread, those in the live streams."""
+
+import threading
+
+from sayagain.audio.signal import Audio
+from sayagain.endpoint.clip import cut
+from sayagain.endpoint.live import Segmenter
+from sayagain.endpoint.utterance import Ear
+from sayagain.queue import keys
+from sayagain.queue.link import Entry
+from sayagain.queue.messages import unpack
+from sayagain_services.stages import Service
+from sayagain_services.workers import rehearsal, steps
+from sayagain_services.workers.live import Listener
+from sayagain_services.workers.loop import Worker
+from sayagain_services.workers.steps import Step
+
+
+class Endpoint(Worker):
+    def handle(self, entry: Entry) -> Step:
+        ear = self.catalog.manifest(self.ticket(entry).model).ear
+        utterance = cut(unpack(entry.fields[b"body"], Audio), ear)
+        return steps.send(keys.UTTERANCES, entry.fields[b"ticket"], utterance)
+
+
+def run(service: Service) -> None:
+    cut(rehearsal.audio(), Ear())
+    Segmenter(Ear()).feed(rehearsal.audio())
+
+    def listen() -> None:
+        try:
+            Listener(service).run()
+        finally:
+            service.stopping.set()  # Half a worker would keep its streams and not hear them.
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    Endpoint(service).run()
+    listener.join()

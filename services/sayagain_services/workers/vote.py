@@ -1,0 +1,99 @@
+"""Stage 5: decide each closed ballot, and close those that have waited long enough for a voter."""
+
+import time
+
+from msgspec.structs import replace
+
+from sayagain.endpoint.utterance import Heard
+from sayagain.model import Manifest
+from sayagain.queue.link import Entry
+from sayagain.queue.messages import Ticket, unpack
+from sayagain.queue.status import live_workers
+from sayagain.recognizers.base import Scores
+from sayagain.settings import VOTERS, Voter
+from sayagain.vote import decide
+from sayagain_services import metrics
+from sayagain_services.stages import Service
+from sayagain_services.workers import steps
+from sayagain_services.workers.loop import Worker
+from sayagain_services.workers.steps import Step
+
+_ROLL_CALL_S = 1.0  # Heartbeats come no faster.
+_HURRIED_TICK_S = 0.1  # While a voter is away, every result waits for a sweep.
+
+# ARGV: the time that a live ballot has left once it is due, then the voters that live audio and that files
+# no longer wait for. A ballot with no score at all has nothing to decide with: a file's stays open.
+_SWEEP = steps.writing_script("""
+local spare_ms, away, gone = tonumber(ARGV[1]), ARGV[2], ARGV[3]
+local polls = redis.call('ZRANGEBYSCORE', $POLLS, '-inf', away .. gone == '' and now or '+inf', 'WITHSCORES')
+for i = 1, #polls, 2 do
+  local id, due = polls[i], polls[i + 1] ~= 'inf' and tonumber(polls[i + 1])
+  local ballot, excused = $BALLOT .. id, 0
+  local left, asked = unpack(redis.call('HMGET', ballot, 'left', 'asked'))
+  for voter in string.gmatch(due and away or gone, '%w+') do
+    if redis.call('HGET', ballot, voter) == '' then excused = excused + 1 end
+  end
+  local enough = excused == tonumber(left) or (due and now >= due)
+  if not left or (enough and left ~= asked) or (due and now > due + spare_ms) then close(id) end
+end
+""")
+
+
+class Vote(Worker):
+    batch = 32
+    tick_s = 0.25
+    pins_models = True
+
+    def connected(self) -> None:
+        """No voter's absence counts from before this worker could have seen it."""
+        self._seen_at = dict.fromkeys(VOTERS, time.monotonic())
+        self._called_at = time.monotonic()
+        self._away: list[Voter] = []
+        self.link.set_clock()
+
+    def tick(self) -> None:
+        now, config = time.monotonic(), self.service.config
+        if now - self._called_at >= _ROLL_CALL_S:
+            if now - self._called_at > config.vote_deadline_s / 2 + _ROLL_CALL_S:
+                self.connected()  # This worker was itself held up.
+            self._call_roll(now)
+        gone = [voter for voter in self._away if now - self._seen_at[voter] > config.vote_deadline_s]
+        self.link(_SWEEP, 500 * config.live_deadline_s, ",".join(self._away), ",".join(gone))
+        self.tick_s = _HURRIED_TICK_S if self._away else Vote.tick_s
+
+    def handle(self, entry: Entry) -> Step:
+        ticket, fields = self.ticket(entry), entry.fields
+        heard = unpack(fields[b"body"], Heard)
+        scores = {v: unpack(data, Scores) for v in ticket.voters if (data := fields.get(v.encode()))}
+        late = ticket.expires_at is not None and self.link.now_s() > ticket.expires_at
+        if not scores and heard.problem is None:
+            heard = replace(heard, problem="expired")  # Only a live ballot closes with no score.
+        result = ticket.label(decide(self._manifest(ticket), heard, scores, ticket.voters))
+        if late and result.command is not None:
+            result = replace(result, command=None, reason="expired")
+        return steps.answer(ticket, result)
+
+    def _manifest(self, ticket: Ticket) -> Manifest:
+        """The pinned one, less any command that was removed while the utterance was on its way."""
+        manifest = self.catalog.manifest(ticket.model)
+        if self.catalog.generation is None:
+            return manifest
+        reference, newest = self.catalog.newest(manifest.vocab)
+        if reference == ticket.model:
+            return manifest
+        kept = set(newest.commands)
+        return replace(manifest, commands=tuple(command for command in manifest.commands if command in kept))
+
+    def _call_roll(self, now: float) -> None:
+        """A voter with a backlog is present, and files wait for it. One stuck on an entry is not."""
+        self._called_at = now
+        self.link.set_clock()
+        present = {worker.stage for worker in live_workers(self.link) if not worker.stuck_s}
+        self._seen_at |= {voter: now for voter in VOTERS if voter in present}
+        self._away = [voter for voter in VOTERS if voter not in present]
+
+
+def run(service: Service) -> None:
+    metrics.expect_results()
+    metrics.export_pipeline(service.link)
+    Vote(service).run()

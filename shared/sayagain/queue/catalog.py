@@ -1,0 +1,88 @@
+"""Reads what the trainer has published. None of this needs the trainer to be running."""
+
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from sayagain.backend import VocabularyInfo
+from sayagain.errors import SayagainError
+from sayagain.model import Manifest
+from sayagain.queue import keys
+from sayagain.queue.link import Link, Unavailable
+from sayagain.queue.messages import unpack
+from sayagain.result import Failure
+from sayagain.vocabulary.names import clean_name
+
+
+class Training(msgspec.Struct, frozen=True):
+    """Of a vocabulary that is not fully trained."""
+
+    doing: str
+    share: float = 0.0
+    error: Failure | None = None
+
+
+class Catalog:
+    """`newest` answers from memory, as of the generation last given to `follow`."""
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self.generation: bytes | None = None
+        self.models: dict[str, str] = {}
+        self.manifest = lru_cache(256)(self._fetch_manifest)
+
+    def follow(self, generation: bytes | None) -> bool:
+        """Catch up with the value of keys.GENERATION, and say whether it had changed."""
+        if generation == self.generation:
+            return False
+        flat = [text.decode() for text in self._link("HGETALL", keys.MODELS)]
+        self.models = dict(zip(flat[::2], flat[1::2], strict=True))
+        self.generation = generation
+        return True
+
+    def refresh(self) -> bool:
+        return self.follow(self._link("GET", keys.GENERATION))
+
+    def newest(self, vocab: str) -> tuple[str, Manifest]:
+        """The reference and manifest of a vocabulary's newest model."""
+        reference = self.models.get(vocab) or self.models.get(clean_name(vocab, "vocabulary"))
+        if reference is not None:
+            return reference, self.manifest(reference)
+        info = self.describe(vocab)
+        if not info.commands:
+            raise SayagainError("empty_vocabulary", f'"{info.name}" has no commands yet: enroll some')
+        raise SayagainError("not_trained", f'"{info.name}" has no model yet: see `sayagain status`')
+
+    def describe(self, vocab: str) -> VocabularyInfo:
+        name = clean_name(vocab, "vocabulary")
+        data = self._read("HGET", keys.VOCABULARIES, name)
+        if data is None:
+            raise SayagainError(
+                "unknown_vocabulary",
+                f'there is no vocabulary "{name}": enroll it, or see `sayagain vocab list`',
+            )
+        return unpack(data, VocabularyInfo)
+
+    def vocabularies(self) -> list[VocabularyInfo]:
+        infos = [unpack(data, VocabularyInfo) for data in self._read("HVALS", keys.VOCABULARIES)]
+        return sorted(infos, key=lambda info: info.name)
+
+    def training(self, vocab: str) -> Training | None:
+        data = self._link("HGET", keys.TRAINING, clean_name(vocab, "vocabulary"))
+        return None if data is None else unpack(data, Training)
+
+    def _read(self, *command: str) -> Any:
+        published, reply = self._link.run(("EXISTS", keys.GENERATION), command)
+        if not published:
+            raise Unavailable("the trainer has published nothing on this Redis yet: is it running?")
+        return reply
+
+    def _fetch_manifest(self, reference: str) -> Manifest:
+        return msgspec.json.decode(self.fetch(keys.MANIFESTS, reference), type=Manifest)
+
+    def fetch(self, key: str, field: str) -> bytes:
+        data: bytes | None = self._link("HGET", key, field)
+        if data is None:
+            raise SayagainError("model_lost", "the model for this audio has left Redis: send the audio again")
+        return data

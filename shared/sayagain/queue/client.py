@@ -1,0 +1,320 @@
+"""The workers behind one Redis, as a `Backend`."""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+
+from sayagain import limits
+from sayagain.audio.files import printable
+from sayagain.audio.signal import PcmFormat
+from sayagain.backend import Enrollment, NewTake, Progress, VocabularyInfo
+from sayagain.errors import SayagainError
+from sayagain.model import Manifest
+from sayagain.queue import calls, keys, messages, requests
+from sayagain.queue.calls import Inbox, Patience, Receiver, Sender
+from sayagain.queue.catalog import Catalog, Training
+from sayagain.queue.link import RETRY_S, Entry, Link, Unavailable, entries
+from sayagain.queue.messages import Options
+from sayagain.queue.status import Status, read_status, stalled_stages
+from sayagain.result import Result
+from sayagain.vocabulary.names import clean_name
+
+_WINDOW = 96  # Files in flight: enough to fill every stage's batch.
+_WINDOW_BYTES = 64 * limits.MIB
+_POLL_S = 0.1  # Between looks at a training's progress, or at a thread that sends a stream.
+
+
+class Client:
+    """Safe to share between threads. A call gives up after `timeout_s` with no answer."""
+
+    def __init__(self, url: str, *, timeout_s: float = 60.0) -> None:
+        self.link = Link(url)
+        self.timeout_s = timeout_s
+        self._catalog = Catalog(self.link)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.link.close()
+
+    def ping(self) -> None:
+        self.link("PING")
+
+    def status(self) -> Status:
+        return read_status(self.link)
+
+    def vocabularies(self) -> list[VocabularyInfo]:
+        return self._catalog.vocabularies()
+
+    def describe(self, vocab: str) -> VocabularyInfo:
+        return self._catalog.describe(vocab)
+
+    def training(self, vocab: str) -> Training | None:
+        """None once there is nothing left to train."""
+        return self._catalog.training(vocab)
+
+    def manifest(self, vocab: str) -> Manifest:
+        self._catalog.refresh()
+        return self._catalog.newest(vocab)[1]
+
+    def manifests(self) -> list[Manifest]:
+        self._catalog.refresh()
+        return [self._catalog.manifest(reference) for _, reference in sorted(self._catalog.models.items())]
+
+    def enroll(
+        self, vocab: str, takes: Iterable[NewTake], *, wait: bool = True, progress: Progress | None = None
+    ) -> Enrollment:
+        gathered, size_bytes = [], 0
+        for take in takes:
+            size_bytes += len(take.audio)
+            requests.check_size(size_bytes)
+            gathered.append(
+                NewTake(clean_name(take.command), take.audio, printable(take.name), take.noise_channel)
+            )
+        return self._add(messages.Enroll(clean_name(vocab, "vocabulary"), gathered), wait, progress)
+
+    def import_archive(
+        self, vocab: str, archive: bytes, *, wait: bool = True, progress: Progress | None = None
+    ) -> Enrollment:
+        return self._add(messages.Import(clean_name(vocab, "vocabulary"), archive), wait, progress)
+
+    def configure(
+        self, vocab: str, changes: Mapping[str, Any], *, wait: bool = True, progress: Progress | None = None
+    ) -> VocabularyInfo:
+        answer = requests.ask(self.link, messages.Configure(clean_name(vocab, "vocabulary"), dict(changes)))
+        info = msgspec.convert(answer, VocabularyInfo)
+        return self._trained(info, progress) if wait else info
+
+    def remove(self, vocab: str, command: str | None = None, take: str | None = None) -> None:
+        name = None if command is None else clean_name(command)
+        requests.ask(self.link, messages.Remove(clean_name(vocab, "vocabulary"), name, take))
+
+    def take_audio(self, vocab: str, command: str, take: str) -> bytes:
+        request = messages.FetchTake(clean_name(vocab, "vocabulary"), clean_name(command), take)
+        return bytes(requests.ask(self.link, request))
+
+    def export_archive(self, vocab: str) -> bytes:
+        return bytes(requests.ask(self.link, messages.Export(clean_name(vocab, "vocabulary"))))
+
+    def recognize(
+        self,
+        vocab: str,
+        audio: bytes | str | Path,
+        *,
+        voters: Sequence[str] | None = None,
+        noise_channel: int | None = None,
+        id: str | None = None,
+        live: bool = False,
+        private: bool = False,
+    ) -> Result:
+        """`live` audio was spoken just now, and may expire. A `private` result reaches only this caller."""
+        options = calls.options(vocab, voters, noise_channel=noise_channel, id=id, live=live, private=private)
+        (result,) = self._recognize_all([audio], options)
+        return result
+
+    def recognize_all(
+        self,
+        vocab: str,
+        files: Iterable[bytes | str | Path],
+        *,
+        voters: Sequence[str] | None = None,
+        noise_channel: int | None = None,
+    ) -> Iterator[Result]:
+        return self._recognize_all(files, calls.options(vocab, voters, noise_channel=noise_channel))
+
+    def listen(
+        self,
+        vocab: str,
+        chunks: Iterable[bytes],
+        pcm: PcmFormat,
+        *,
+        voters: Sequence[str] | None = None,
+        live: bool = True,
+        name: str | None = None,
+    ) -> Iterator[Result]:
+        """`chunks` is read on another thread. `name` becomes each result's `stream`."""
+        inbox, receiver, patience = Inbox(), Receiver(), self.patience()
+        options = calls.options(vocab, voters, live=live, reply=f"{inbox.name}/0")
+        feeder = _Feeder(self, self.open_stream(name, pcm, options), chunks)
+        with closing(feeder):
+            while not receiver.ended:
+                arrived = self._read(inbox, round(1000 * _POLL_S))
+                for reply in arrived:
+                    for result in receiver.take(reply):
+                        yield calls.unless_expired(result, self.link.now_s())
+                if arrived or feeder.is_alive():
+                    patience.renew()
+                elif not feeder.ended and feeder.error is not None:
+                    raise feeder.error
+                patience.check()
+        self._discard(inbox)
+        if error := receiver.error or feeder.error:
+            raise error
+
+    def results(self, after: str = "$") -> Iterator[tuple[str, Result]]:
+        """Every result with its entry id, for ever: from now on, from "0", or after an entry id."""
+        return self._follow(self.newest_result() if after == "$" else after)
+
+    def newest_result(self) -> str:
+        newest = entries(self.link("XREVRANGE", keys.RESULTS, "+", "-", "COUNT", 1))
+        return newest[0].id.decode() if newest else "0"
+
+    def open_stream(self, name: str | None, pcm: PcmFormat, options: Options) -> Sender:
+        """Refuse now what the workers would refuse later."""
+        from sayagain.vote import choose_voters
+
+        choose_voters(self.manifest(options.vocab), options.voter_names)
+        if self.link("HLEN", keys.OWNERS) >= limits.MAX_STREAMS:
+            raise calls.too_many_streams()
+        self.link.set_clock()
+        sender = Sender(calls.new_name() if name is None else clean_name(name, "stream"), pcm, options)
+        if not self.link(calls.PUSH, *sender.opening())[0]:
+            raise calls.stream_is_full()
+        return sender
+
+    def patience(self) -> Patience:
+        return Patience(self.timeout_s, partial(stalled_stages, self.link))
+
+    def _add(self, request: messages.Request, wait: bool, progress: Progress | None) -> Enrollment:
+        if progress is not None:
+            progress("checking the takes and training the quick voters", 0.0)
+        done = msgspec.convert(requests.ask(self.link, request), Enrollment)
+        info = self._trained(done.vocabulary, progress) if wait else done.vocabulary
+        return msgspec.structs.replace(done, vocabulary=info)
+
+    def _trained(self, info: VocabularyInfo, progress: Progress | None) -> VocabularyInfo:
+        patience = requests.trainer_patience(self.link)
+        while info.usable and not info.trained:
+            time.sleep(_POLL_S)
+            with suppress(Unavailable):
+                if (training := self.training(info.name)) is None:
+                    info = self.describe(info.name)
+                elif training.error is not None:
+                    raise SayagainError(training.error.code, training.error.message)
+                elif progress is not None:
+                    progress(training.doing, training.share)
+            patience.check()
+        return info
+
+    def _recognize_all(self, files: Iterable[bytes | str | Path], options: Options) -> Iterator[Result]:
+        inbox, patience, waiting = Inbox(), self.patience(), enumerate(files)
+        sent: dict[int, tuple[Options, int]] = {}  # in order, with their sizes
+        done: dict[int, Result] = {}
+        lost: SayagainError | None = None  # Once the workers are gone, each file need not wait to find out.
+        while True:
+            while len(sent) < _WINDOW and sum(size for _, size in sent.values()) < _WINDOW_BYTES:
+                index, audio = next(waiting, (-1, b""))
+                if index < 0:
+                    break
+                own = calls.addressed(options, audio, f"{inbox.name}/{index}")
+                sent[index] = own, 0
+                try:
+                    if lost is not None:
+                        raise lost
+                    command = calls.submit(audio, own)
+                    self.link.run(command)
+                    sent[index] = own, len(command[-1])
+                except SayagainError as error:
+                    done[index] = calls.failed(own, error)
+            if not sent:
+                break
+            patience.renew()
+            try:
+                while next(iter(sent)) not in done:
+                    for reply in self._read(inbox):
+                        done[int(reply.fields[b"to"])] = calls.decode_result(reply.fields[b"json"])
+                        patience.renew()
+                    patience.check()
+            except SayagainError as error:
+                done = {index: calls.failed(own, error) for index, (own, _) in sent.items()} | done
+                lost = error if isinstance(error, Unavailable) else None
+            while sent and (first := next(iter(sent))) in done:
+                del sent[first]
+                yield done.pop(first)
+        self._discard(inbox)
+
+    def _follow(self, after: str) -> Iterator[tuple[str, Result]]:
+        patience = Patience(self.timeout_s, list)
+        while True:
+            try:
+                batch = calls.parse_results(self.link(*calls.read_results(after)))
+            except Unavailable:
+                time.sleep(RETRY_S)
+                patience.check()
+                continue
+            yield from batch
+            after = batch[-1][0] if batch else after
+            patience.renew()
+
+    def _read(self, inbox: Inbox, *block_ms: int) -> list[Entry]:
+        try:
+            return inbox.take(self.link.run(*inbox.read(*block_ms))[1])
+        except Unavailable:
+            time.sleep(RETRY_S)
+            return []
+
+    def _discard(self, inbox: Inbox) -> None:
+        with suppress(Unavailable):  # It expires by itself.
+            self.link("UNLINK", inbox.key)
+
+
+class _Feeder(threading.Thread):
+    """Sends a stream's chunks, so that results are read while the source blocks."""
+
+    def __init__(self, client: Client, sender: Sender, chunks: Iterable[bytes]) -> None:
+        super().__init__(daemon=True)
+        self._link, self._patience = client.link, client.patience()
+        self._sender, self._chunks = sender, chunks
+        self._closed = False
+        self.ended = False
+        self.error: BaseException | None = None
+        self.start()
+
+    def run(self) -> None:
+        for step in (self._send_chunks, self._send_end):
+            try:
+                step()
+            except BaseException as error:
+                self.error = self.error or error
+
+    def close(self) -> None:
+        self._closed = True
+        self.join(1.0)  # Unless the source blocks, it is not read after `listen` returns.
+
+    def _send_chunks(self) -> None:
+        for chunk in self._chunks:
+            for record in self._sender.chunks(chunk):
+                self._push(record, droppable=self._sender.live)
+            if self._closed:
+                return
+
+    def _send_end(self) -> None:
+        self._push(self._sender.ending(), droppable=False)
+        self.ended = True
+
+    def _push(self, record: tuple[Any, ...], *, droppable: bool) -> None:
+        while True:
+            try:
+                if self._link(calls.PUSH, *record)[0]:
+                    self._patience.renew()
+                    return
+                if droppable:
+                    raise calls.stream_is_full()
+            except Unavailable:
+                if droppable:  # Live audio cannot wait. The workers will report the gap.
+                    self._patience.check()
+                    return
+            if self._closed:
+                return
+            time.sleep(calls.FULL_S)
+            self._patience.check()

@@ -1,0 +1,180 @@
+"""What travels through Redis: text fields from clients, and typed msgpack between the stages."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+import numpy as np
+
+from sayagain.backend import NewTake
+from sayagain.errors import SayagainError
+from sayagain.result import Failure, Result
+from sayagain.settings import Voter
+
+FORMAT = 1
+"""Of every message between stages. A worker moves one of another format to the dead letters."""
+
+MAX_FIELD_BYTES = 4_096  # of any field but the audio
+MAX_AGE_S = 10**9
+MAX_REQUEST_BYTES = 256 << 20  # of takes or an archive, which Redis holds whole on the way
+
+_ARRAY = 1  # msgpack's extension code
+_T = TypeVar("_T")
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True):
+    """The fields that a client may put beside its audio."""
+
+    vocab: str
+    id: str | None = None
+    file: str | None = None
+    voters: str | None = None  # separated by commas
+    noise_channel: int | None = None
+    live: bool | None = None
+    private: bool = False
+    reply: str = ""
+    age_s: Annotated[float, msgspec.Meta(ge=0, le=MAX_AGE_S)] = 0.0  # since live audio was heard
+    # Of live streams only:
+    rate: int | None = None
+    channels: int = 1
+    offset_s: Annotated[float, msgspec.Meta(ge=0, le=1e10)] | None = None
+
+    @property
+    def voter_names(self) -> list[str] | None:
+        return None if self.voters is None else [name.strip() for name in self.voters.split(",") if name]
+
+    def fields(self) -> tuple[str | float, ...]:
+        """Names and values in turn, as XADD takes them."""
+        defaults = msgspec.structs.asdict(Options(vocab=""))
+        return tuple(
+            item
+            for name, value in msgspec.structs.asdict(self).items()
+            if value != defaults[name] or name == "vocab"
+            for item in (name, int(value) if isinstance(value, bool) else value)
+        )
+
+
+_OPTION_NAMES = {name.encode(): name for name in Options.__struct_fields__}
+
+
+def parse_options(fields: Mapping[bytes, bytes]) -> Options:
+    given = {name: fields[key] for key, name in _OPTION_NAMES.items() if key in fields}
+    try:
+        if long := [name for name, value in given.items() if len(value) > MAX_FIELD_BYTES]:
+            raise ValueError(f"`{long[0]}` is longer than {MAX_FIELD_BYTES} bytes")
+        return msgspec.convert({name: value.decode() for name, value in given.items()}, Options, strict=False)
+    except ValueError as error:
+        raise SayagainError("bad_entry", f"the queue entry is malformed: {error}") from error
+
+
+class Ticket(msgspec.Struct, frozen=True, kw_only=True):
+    """Goes with one utterance from stage to stage, and pins the model that judges it."""
+
+    format: int = FORMAT
+    id: str
+    vocab: str | None = None
+    model: str = ""  # a reference in keys.MANIFESTS
+    voters: tuple[Voter, ...] = ()
+    received_s: float = 0.0  # on Redis's clock, as is the next
+    expires_at: float | None = None
+    file: str | None = None
+    stream: str | None = None
+    reply: str = ""
+    private: bool = False
+
+    def label(self, result: Result) -> Result:
+        return msgspec.structs.replace(
+            result, id=self.id, file=self.file, stream=self.stream, expires_at=self.expires_at
+        )
+
+    def failure(self, error: SayagainError) -> Result:
+        return self.label(Result(vocab=self.vocab, error=Failure(error.code, error.message)))
+
+
+def claimed_ticket(entry_id: bytes, fields: Mapping[bytes, bytes]) -> Ticket:
+    """Enough of a ticket to answer a client's entry with an error, however malformed the entry is."""
+    text = {
+        name: fields[key][:MAX_FIELD_BYTES].decode(errors="replace")
+        for key, name in _OPTION_NAMES.items()
+        if key in fields
+    }
+    return Ticket(
+        id=text.get("id", entry_id.decode()),
+        vocab=text.get("vocab"),
+        file=text.get("file"),
+        reply=text.get("reply", ""),
+        private=text.get("private", "").lower() in ("1", "true"),
+    )
+
+
+class Request(msgspec.Struct, frozen=True, tag=True):
+    """Something for the trainer to do. These subclasses are all that it will do."""
+
+    vocab: str
+
+
+class Enroll(Request, frozen=True):
+    takes: list[NewTake]
+
+
+class Configure(Request, frozen=True):
+    changes: dict[str, Any]
+
+
+class Remove(Request, frozen=True):
+    command: str | None
+    take: str | None
+
+
+class FetchTake(Request, frozen=True):
+    command: str
+    take: str
+
+
+class Export(Request, frozen=True):
+    pass
+
+
+class Import(Request, frozen=True):
+    archive: bytes
+
+
+AnyRequest = Enroll | Configure | Remove | FetchTake | Export | Import
+
+
+class Answer(msgspec.Struct, frozen=True):
+    value: Any = None
+    error: Failure | None = None
+
+
+def _pack_array(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    head = msgspec.msgpack.encode((value.dtype.str, value.shape))
+    return msgspec.msgpack.Ext(_ARRAY, b"".join((bytes([len(head)]), head, np.ascontiguousarray(value).data)))
+
+
+def _unpack_array(code: int, data: memoryview) -> Any:
+    start = 1 + data[0]
+    dtype, shape = msgspec.msgpack.decode(data[1:start], type=tuple[str, tuple[int, ...]])
+    if code != _ARRAY or np.dtype(dtype).kind not in "biuf":
+        raise ValueError("expected an array of numbers")
+    # The copy is aligned and writable, as compiled code wants it.
+    return np.frombuffer(data[start:], dtype).reshape(shape).copy()
+
+
+pack = msgspec.msgpack.Encoder(enc_hook=_pack_array).encode
+
+
+@cache
+def _decoder(kind: Any) -> "msgspec.msgpack.Decoder[Any]":
+    return msgspec.msgpack.Decoder(kind, ext_hook=_unpack_array)
+
+
+def unpack(data: bytes, kind: type[_T]) -> _T:
+    try:
+        message: _T = _decoder(kind).decode(data)  # type: ignore[arg-type]
+    except (ValueError, TypeError, IndexError) as error:
+        raise SayagainError("bad_entry", f"the queue entry is malformed: {error}") from error
+    return message
