@@ -7,7 +7,7 @@ import sys
 import typer
 
 from sayagain.errors import SayagainError
-from sayagain_services.cli import demo, evaluate, hear, teach, vocab
+from sayagain_services.cli import demo, evaluate, hear, operate, teach, vocab
 from sayagain_services.cli.output import note
 
 # The matrices are small: more threads only spin, and take the cores from the other workers.
@@ -24,6 +24,7 @@ app = typer.Typer(
 for command in (demo.demo, teach.enroll, teach.record, hear.recognize, hear.listen, evaluate.evaluate):
     app.command()(command)
 app.add_typer(vocab.app, name="vocab")
+operate.register(app)
 
 
 def main() -> None:

@@ -31,6 +31,8 @@ _EXTENSIONS = {
     "mov": "m4a",
     "matroska": "webm",
 }
+OVERSHOOT = 4.0  # Lossy codecs pass full scale a little. Floats beyond this were saved at another scale.
+_LARGEST_FLOAT = 2.0**32  # No scale is larger. What is, or is not a number, becomes 0.
 _CODECS = (
     "pcm_",
     "adpcm_ima_",
@@ -73,7 +75,7 @@ class Track:
 def to_float(block: NDArray[Any]) -> Floats:
     """Finite float32 at full scale 1, from any sample type."""
     if block.dtype.kind == "f":
-        return np.nan_to_num(block.clip(-1e30, 1e30)).astype(np.float32, copy=False)
+        return np.where(np.abs(block) < _LARGEST_FLOAT, block, 0).astype(np.float32, copy=False)
     full_scale = 2.0 ** (8 * block.dtype.itemsize - 1)
     samples = block.astype(np.float32) * np.float32(1 / full_scale)
     return samples - np.float32(1) if block.dtype.kind == "u" else samples

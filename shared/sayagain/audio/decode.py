@@ -9,13 +9,12 @@ import soxr
 from sayagain import limits
 from sayagain.arrays import Floats
 from sayagain.audio.channels import mix_weights, scatter, speech_channels
-from sayagain.audio.container import open_track, to_float
+from sayagain.audio.container import OVERSHOOT, open_track, to_float
 from sayagain.audio.files import printable, read_audio
 from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.errors import SayagainError
 
 _AUDIBLE_OFFSET = 1e-3  # Less is left alone, so that digital silence stays exactly zero.
-_OVERSHOOT = 4.0  # Lossy codecs pass full scale a little. Floats beyond this were saved at another scale.
 
 
 def decode(source: bytes | Path, noise_channel: int | None = None, *, name: str = "the audio") -> Audio:
@@ -44,7 +43,7 @@ def decode_with_extension(data: bytes, noise_channel: int | None, name: str) -> 
             blocks.append(block)
     samples = to_float(np.concatenate(blocks))
     peak = np.abs(samples).max()
-    if peak > _OVERSHOOT:
+    if peak > OVERSHOOT:
         samples *= 0.9 / peak
     voice = samples[:, speech]
     mono = voice[:, 0] if len(speech) == 1 else voice @ mix_weights(scatter(voice))

@@ -9,7 +9,7 @@ import msgspec
 
 from sayagain import limits
 from sayagain.audio.channels import speech_channels
-from sayagain.audio.container import Track, open_track, to_float
+from sayagain.audio.container import OVERSHOOT, Track, open_track, to_float
 from sayagain.audio.signal import PcmFormat
 from sayagain.audio.wav import to_pcm
 from sayagain.errors import SayagainError
@@ -47,9 +47,14 @@ def open_stream(
 
 
 def _chunks(track: Track, least_bytes: int) -> Iterator[bytes]:
-    chunk = bytearray()
+    chunk, full_scale = bytearray(), 1.0
     for block in track.blocks:
-        chunk += to_pcm(to_float(block))
+        samples = to_float(block)
+        while abs(samples).max(initial=0) > OVERSHOOT * full_scale:
+            full_scale *= (
+                2**15
+            )  # The peak is still to come, so take the scale of 16-bit, then 32-bit, samples.
+        chunk += to_pcm(samples / full_scale)
         if len(chunk) >= least_bytes:
             yield bytes(chunk)
             chunk.clear()

@@ -83,7 +83,7 @@ def _finish(figure: Figure) -> str:
 
 
 def _portraits(takes: Sequence[Recording]) -> list[str]:
-    """The first take's autocorrelation portrait and, if there is a second, their cross-correlation portrait."""
+    """The first take's autocorrelation portrait, and its cross-correlation portrait with a second."""
     speech = [_speech(take) for take in takes]
     pictures = []
     for rows in [portrait(speech[0])] + [portrait(speech[0], other) for other in speech[1:]]:

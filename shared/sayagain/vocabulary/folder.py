@@ -1,5 +1,6 @@
 """An enrollment folder, `FOLDER/<command>/<audio files>`, with the litter that real folders have."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,11 @@ from sayagain.backend import NewTake
 from sayagain.errors import SayagainError
 from sayagain.vocabulary.names import clean_name
 
-# Formats that cannot be read are here too: such a file is a take, and must be refused rather than passed over.
-_AUDIO_EXTENSIONS = frozenset(
-    "3gp aac aif aifc aiff amr au bwf caf flac m4a m4b mka mkv mov mp2 mp3 mp4 oga ogg opus pcm raw "  # noqa: SIM905
-    "rf64 snd w64 wav wave weba webm wma".split()
+# Some of these cannot be read. Such a file is still a take, to be refused rather than passed over.
+_AUDIO_EXTENSIONS = re.compile(
+    r"\.(3gp|aac|aif[cf]?|amr|au|bwf|caf|flac|m4[ab]|mk[av]|mov|mp[234]|og[ag]|opus|pcm|raw|rf64|snd|w64|wave?"
+    r"|web[am]|wma)",
+    re.IGNORECASE,
 )
 _SYSTEM_NAMES = frozenset({"__macosx", "@eadir", "$recycle.bin", "thumbs.db", "desktop.ini", "icon\r"})
 
@@ -41,7 +43,7 @@ def scan_folder(folder: str | Path, noise_channel: int | None = None) -> TakeFol
             skipped.append(entry)
             continue
         command, inside = clean_name(entry.name), _entries(entry)
-        takes = [p for p in inside if p.suffix[1:].lower() in _AUDIO_EXTENSIONS and not p.is_dir()]
+        takes = [p for p in inside if _AUDIO_EXTENSIONS.fullmatch(p.suffix) and not p.is_dir()]
         if not takes:
             raise SayagainError(
                 "empty_command",

@@ -1,0 +1,25 @@
+# Programs that the set-up installs for this checkout alone are linked into .venv/bin.
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+PYTHON := .venv/bin/python
+
+.PHONY: demo test lint soak bench setup
+
+demo: setup
+	.venv/bin/sayagain demo
+
+test: lint
+	$(PYTHON) -m pytest -n 2 --dist loadfile -ra $(ARGS)
+
+lint: setup
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+
+soak: setup
+	$(PYTHON) -m pytest -m soak --timeout 7200 -ra $(ARGS)
+
+bench: setup
+	$(PYTHON) -m tests.benchmarks $(ARGS)
+
+setup:
+	@scripts/setup.sh
