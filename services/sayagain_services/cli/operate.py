@@ -78,14 +78,14 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON 
     sys.exit(0 if state.ready else 1)
 
 
-def health(stage: str) -> None:
-    """Exit with 0 if this host has a live worker of a stage. Containers use this as their health check."""
+def health() -> None:
+    """Exit with 0 if this host has a live worker. Containers use this as their health check."""
     import socket
 
     from sayagain.queue.status import live_workers
 
-    if not any(w.stage == stage and w.host == socket.gethostname() for w in live_workers(_link())):
-        raise SayagainError("unavailable", f"no {stage} worker on this host has a heartbeat")
+    if not any(w.host == socket.gethostname() for w in live_workers(_link())):
+        raise SayagainError("unavailable", "no worker on this host has a heartbeat")
 
 
 @dead.command("list")
