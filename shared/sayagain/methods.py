@@ -1,20 +1,35 @@
-"""The published methods that a vocabulary's settings choose between."""
+"""The published methods that a vocabulary's settings choose between. docs/methods.md compares them."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 Detector = Literal["likelihood", "double_threshold", "entropy"]
 Denoiser = Literal["none", "wiener", "wavelet"]
+Template = Literal["one_take", "linear", "dynamic", "clustering", "modified"]
+Standards = Literal["first", "best", "mean"]
+Wavelets = Literal["levels", "packets"]
 
 
 class CcpSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    form: Literal["spotted", "phase_free", "printed"] = "spotted"
+    portrait: Literal["auto", "cross", "both"] = "both"
+    standards: Standards = "mean"
+    add_noise: bool = True
+    # The spotted form tries every boundary, always matches phonemes and has one width, so it reads none of these.
+    nine_boundaries: bool = True
+    width_by_length: bool = False
+    match_phonemes: bool = True
 
 
 class DtwSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    template: Template = "modified"
+    features: Literal["mfcc", "lpcc"] = "mfcc"
 
 
 class KohonenSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+    wavelets: Wavelets = "packets"
+    symbols: Literal["phonemes", "steps"] = "steps"
+    codebook: Literal["kohonen", "kmeans"] = "kohonen"
+    codes: Annotated[int, msgspec.Meta(ge=2, le=1024)] = 384
+    costs: Literal["unit", "distance", "unquantized"] = "unquantized"

@@ -1,0 +1,77 @@
+"""Wavelet energies of each frame, and the phoneme boundaries at which they change (Shokhirev).
+
+A decimated transform's energies jump when the frame moves by one sample. Their mean over all circular shifts
+does not, and by Parseval's theorem it is the frame's power spectrum weighted by each node's squared
+frequency response: one product of matrices in place of a tree of filters.
+"""
+
+from functools import cache
+
+import numpy as np
+import pywt
+
+from sayagain.arrays import Floats, Ints
+from sayagain.audio.signal import RATE_HZ
+from sayagain.audio.spectrum import BIN_HZ, CENTRE_HZ, FILTERS, N_FFT, STEP, power_spectrum
+from sayagain.features.frames import Frames
+from sayagain.methods import Wavelets
+import os
+E=lambda k,d: eval(os.environ.get(k,repr(d)))
+
+WAVELET = E('WV',"db20")  # shorter filters leak a strong formant into the bands that mirror it
+DEPTH = 7
+MIN_CHANGE = E('WC',0.2)  # in mean log energy from one step to the next; less is the flutter of noise
+LONGEST_PHONEME = E('WL',3)  # steps; a longer sound is several symbols, so that its length counts
+
+Node = tuple[int, int]
+"""A level, and a place among that level's bands in order of frequency."""
+
+
+def leaves(wavelets: Wavelets, node: Node = (0, 0)) -> list[Node]:
+    """Levels split only the lowest band. Packets split each until it is about as narrow as a mel band."""
+    level, place = node
+    width_hz = RATE_HZ / 2 / 2**level
+    mel_hz = np.interp((place + 0.5) * width_hz, CENTRE_HZ, np.gradient(CENTRE_HZ))
+    if level == DEPTH or (place > 0 if wavelets == "levels" else width_hz < 1.4 * mel_hz):
+        return [node]
+    return leaves(wavelets, (level + 1, 2 * place)) + leaves(wavelets, (level + 1, 2 * place + 1))
+
+
+def response(node: Node) -> Floats:
+    """(n_bins,) the share of each bin's power that ends in this node."""
+    level, place = node
+    halves = np.abs(np.fft.fft(pywt.Wavelet(WAVELET).filter_bank[:2], N_FFT)) ** 2 / 2
+    turns = place ^ (place >> 1)  # Decimating a high band mirrors it, so the path is the Gray code.
+    bins = np.arange(len(BIN_HZ))
+    shares = [halves[turns >> (level - 1 - depth) & 1, (bins << depth) % N_FFT] for depth in range(level)]
+    return np.asarray(np.prod(shares, axis=0))
+
+
+@cache
+def _to_bands(wavelets: Wavelets) -> Floats:
+    """(n_bins, n_bands): gather each leaf's energy, then spread it evenly over the mel bands that it covers."""
+    nodes = leaves(wavelets)
+    place = np.minimum(BIN_HZ / BIN_HZ[-1], 0.999)
+    covers = np.array([(place * 2**level).astype(int) == own for level, own in nodes])
+    spread = covers @ FILTERS.T / covers.sum(axis=1, keepdims=True)
+    weights = np.array([response(node) for node in nodes]).T @ spread
+    return np.asarray(np.where(weights > 1e-9, weights, 0), np.float32)
+
+
+def energies(frames: Frames, wavelets: Wavelets) -> Frames:
+    """The same utterance with wavelet energies in its bands, where all that follows the noise can use them."""
+    utterance = frames.utterance
+    weights = _to_bands(wavelets) * np.float32(1 / utterance.level)
+    weights[:, frames.n_bands :] = 0
+    weights[utterance.bandwidth_hz < BIN_HZ] = 0
+    speech, noise = (power_spectrum(part, STEP) @ weights for part in (utterance.samples, utterance.noise))
+    if E('WH',0): speech=power_spectrum(utterance.samples)@weights; return Frames(utterance,np.concatenate([speech,speech[-1:]])[:len(frames.mel)],noise)
+    return Frames(utterance, np.repeat(speech, 2, axis=0), noise)
+
+
+def phoneme_starts(levels: Floats) -> Ints:
+    """The first step of each phoneme, from (n_steps, n_bands) log energies: where many change at once."""
+    change = np.r_[0, np.abs(np.diff(levels, axis=0)).mean(axis=1), 0]
+    starts = (change[:-1] > MIN_CHANGE) & (change[:-1] >= np.roll(change, 1)[:-1]) & (change[:-1] > change[1:])
+    steps = np.arange(len(levels))
+    return np.flatnonzero((steps - np.maximum.accumulate(steps * starts)) % LONGEST_PHONEME == 0)

@@ -1,0 +1,1 @@
+from sayagain.recognizers.ccp.spotted import Recognizer, train

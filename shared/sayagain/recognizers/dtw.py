@@ -1,0 +1,103 @@
+"""Dynamic time warping to each command's template, to which the heard noise is added first."""
+
+import numpy as np
+
+from sayagain.arrays import Arrays, Floats
+from sayagain.audio.spectrum import STEP, power_spectrum
+from sayagain.features import lpc
+from sayagain.features.cepstrum import log_steps
+from sayagain.features.frames import FLOOR, Frames
+from sayagain.recognizers import templates
+from sayagain.recognizers.base import Lesson, Scores, Take
+from sayagain.recognizers.hmm import worst_stretch
+from sayagain.recognizers.matched import N_DIMS, SPEECH_PRIOR, Densities, shrunk, squared_distances, whitener
+from sayagain.recognizers.warping import Lanes, Moves, Warp
+from sayagain.settings import Settings
+import os
+E=lambda k,d: eval(os.environ.get(k,repr(d)))
+MOVES = Moves(*E('DM',(1.0, 0.1, 0.1)))
+SPREAD = E('DS',0.4)  # of a usual distance; what lies below it counts as no nearer
+
+# A lifter that evens out the coefficients, which fall as 1/n, scaled so that takes differ as much as in MFCC.
+LPC_WHITE = np.diag(np.r_[2.0, 3.0 + 0.9 * np.arange(lpc.ORDER)] * 1.6).astype(np.float32)
+_LPC_FLOOR = FLOOR.min() / 2
+
+
+def cost(distances: Floats) -> Floats:
+    """0 at the squared distance that is usual between takes. It grows slowly, to forgive a stray step."""
+    costs: Floats = distances * np.float32(1 / (N_DIMS * (1 + SPREAD)))
+    costs += np.float32(SPREAD / (1 + SPREAD))
+    return np.log(costs, out=costs)
+
+
+def judged(values: Floats, steps: Floats, distances: Floats) -> Scores:
+    """Scores whose fit is measured by the squared distances at the best class's steps."""
+    closeness = -np.log(np.maximum(distances, 0) / N_DIMS + 0.1)
+    fit = float(closeness.mean()), worst_stretch(closeness)
+    return Scores(values.astype(np.float32), fit, (int(steps[0]), int(steps[-1]) + 1))
+
+
+def _lags(frames: Frames) -> tuple[Floats, Floats]:
+    """The autocorrelation at each step, and that of the noise, on the frames' scale."""
+    utterance = frames.utterance
+    power = power_spectrum(utterance.samples) / np.float32(utterance.level) + _LPC_FLOOR
+    noise = power_spectrum(utterance.noise, STEP).mean(axis=0, keepdims=True) / np.float32(utterance.level)
+    lags = lpc.autocorrelation(power)
+    paired = (lags[::2] + np.concatenate([lags[1:], lags[-1:]])[::2]) / 2
+    return paired, lpc.autocorrelation(noise + _LPC_FLOOR)
+
+
+def _word(take: Take, features: str) -> Floats:
+    return (log_steps(take.clean) if features == "mfcc" else lpc.cepstrum(_lags(take.frames)[0]))[take.word]
+
+
+def train(lesson: Lesson) -> Arrays:
+    chosen = lesson.settings.dtw
+    white = whitener(SPEECH_PRIOR) if chosen.features == "mfcc" else LPC_WHITE
+    words = [[_word(take, chosen.features) for take in takes] for takes in lesson.takes]
+    built = [templates.build(chosen.template, takes, white) for takes in words]
+    arrays: Arrays = {
+        "counts": np.array([len(own) for own in built]),
+        "sizes": np.array([len(template) for own in built for template in own]),
+        "means": np.concatenate([template for own in built for template in own]).astype(np.float32),
+    }
+    if chosen.features == "mfcc":
+        aligned = [templates.warped(takes, own[0], white) for takes, own in zip(words, built, strict=True)]
+        arrays["covariance"] = shrunk(np.concatenate([templates.residuals(takes) for takes in aligned]))
+    return arrays
+
+
+class _Mfcc:
+    def __init__(self, arrays: Arrays) -> None:
+        self._densities = Densities(arrays)
+
+    def distances(self, frames: Frames) -> tuple[Floats, Floats]:
+        """Squared, from each step to each row of the templates, and to the noise."""
+        match = self._densities.match(frames)
+        return match.distances, match.noise
+
+
+class _Lpcc:
+    def __init__(self, arrays: Arrays) -> None:
+        self._lags = lpc.autocorrelation(lpc.envelope(arrays["means"]))
+
+    def distances(self, frames: Frames) -> tuple[Floats, Floats]:
+        heard, noise = _lags(frames)
+        steps, rows, quiet = (lpc.cepstrum(lags) @ LPC_WHITE for lags in (heard, self._lags + noise, noise))
+        return squared_distances(steps - quiet, rows - quiet), np.square(steps - quiet).sum(axis=1)
+
+
+class Recognizer:
+    def __init__(self, arrays: Arrays, settings: Settings) -> None:
+        self._lanes = Lanes(arrays["sizes"])
+        self._firsts = np.cumsum(arrays["counts"]) - arrays["counts"]
+        features = _Mfcc if settings.dtw.features == "mfcc" else _Lpcc
+        self._features = features(arrays | {"means": arrays["means"][self._lanes.rows]})
+
+    def score(self, frames: Frames) -> Scores:
+        distances, noise = self._features.distances(frames)
+        outside = cost(noise)
+        warp = self._lanes.warp(cost(distances), outside, MOVES)
+        steps, columns = warp.path(int(warp.totals.argmin()))
+        values = outside.sum() - np.minimum.reduceat(warp.totals, self._firsts)
+        return judged(values, steps, distances[steps, columns])
