@@ -14,16 +14,10 @@ from sayagain.audio.signal import RATE_HZ
 from sayagain.audio.wav import to_pcm, to_wav
 from sayagain.errors import SayagainError
 from tests.support.forms import FORMS, LOSSLESS, save
-from tests.support.takes import try_file
+from tests.support.takes import refusal, try_file
 from tests.support.tools import require
 
 SPEECH = soundfile.read(try_file("gear up"), dtype="float32")[0]
-
-
-def refusal(source, **options) -> SayagainError:
-    with pytest.raises(SayagainError) as raised:
-        decode(source, **options)
-    return raised.value
 
 
 @pytest.mark.parametrize("form", LOSSLESS)
@@ -66,7 +60,9 @@ def test_a_named_channel_is_the_reference_and_stays_out_of_the_speech():
 
 @pytest.mark.parametrize(("channels", "noise_channel"), [(1, 0), (2, 2), (2, -1)])
 def test_a_reference_needs_a_channel_of_its_own(channels, noise_channel):
-    assert refusal(to_wav(np.zeros((100, channels))), noise_channel=noise_channel).code == "bad_channel"
+    assert (
+        refusal(decode, to_wav(np.zeros((100, channels))), noise_channel=noise_channel).code == "bad_channel"
+    )
 
 
 def test_samples_that_are_not_numbers_do_not_spoil_the_rest():
@@ -115,12 +111,14 @@ def test_content_decides_the_format_and_not_the_name(tmp_path):
     ids=["empty", "header only", "text", "half a header", "raw PCM", "slow", "fast", "nine channels"],
 )
 def test_bad_input_is_refused_by_name(data, code):
-    error = refusal(data, name="take3.wav")
+    error = refusal(decode, data, name="take3.wav")
     assert (error.code, "take3.wav" in error.message) == (code, True)
 
 
 def test_a_missing_file_and_a_folder_are_refused(tmp_path):
-    assert refusal(tmp_path / "nothing.wav").code == refusal(tmp_path).code == "unreadable_file"
+    assert (
+        refusal(decode, tmp_path / "nothing.wav").code == refusal(decode, tmp_path).code == "unreadable_file"
+    )
 
 
 @pytest.mark.parametrize(
@@ -137,7 +135,7 @@ def test_a_playlist_opens_no_other_file_and_no_url(playlist, tmp_path, monkeypat
     (tmp_path / "secret.wav").write_bytes(to_wav(SPEECH))
     with socket.create_server(("127.0.0.1", 0)) as server:
         (tmp_path / "list.m3u8").write_text(playlist.format(port=server.getsockname()[1]))
-        assert refusal(tmp_path / "list.m3u8").code == "not_audio"
+        assert refusal(decode, tmp_path / "list.m3u8").code == "not_audio"
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
@@ -164,4 +162,4 @@ def test_a_damaged_file_gives_finite_audio_or_a_refusal(form):
 
 def test_raw_pcm_of_real_speech_is_never_guessed_at(corpus):
     for _, samples in corpus.speaker().clips():
-        assert refusal(to_pcm(samples)).code == "not_audio"
+        assert refusal(decode, to_pcm(samples)).code == "not_audio"

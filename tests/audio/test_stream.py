@@ -1,5 +1,6 @@
 import io
 import os
+import threading
 import time
 import tracemalloc
 
@@ -30,13 +31,13 @@ def test_floats_at_another_scale_are_not_clipped_to_a_square_wave():
 
 @pytest.mark.timeout(60)
 def test_a_pipe_is_decoded_as_it_comes_and_not_when_it_closes():
-    (wav,) = FORMS["piped WAV, length unknown"]([SPEECH[: RATE_HZ // 2]])
+    (wav,) = FORMS["piped WAV, length unknown"]([np.resize(SPEECH, round(2.3 * RATE_HZ))])
     reading, writing = os.pipe()
-    with open(reading, "rb") as source, open(writing, "wb", buffering=0) as sink:
-        sink.write(wav)
+    with os.fdopen(reading, "rb") as source, os.fdopen(writing, "wb", buffering=0) as sink:
+        threading.Thread(target=sink.write, args=(wav,)).start()
         with open_stream(source) as (chunks, _):
             received = b""
-            while len(received) < 0.4 * 2 * RATE_HZ:
+            while len(received) < 2.2 * 2 * RATE_HZ:
                 received += next(chunks)
     assert wav[44:].startswith(received)
 

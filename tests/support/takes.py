@@ -1,7 +1,7 @@
 """A tiny vocabulary from the demo's synthetic takes, for tests that need no real speech."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from sayagain.audio.decode import decode
 from sayagain.audio.signal import RATE_HZ
 from sayagain.backend import NewTake
 from sayagain.demo import TAKES, TRIES
+from sayagain.errors import SayagainError
 from sayagain.evaluation.noise import engine_noise, in_noise
 from sayagain.home import Home
 
@@ -70,3 +71,24 @@ def trained_home(tmp_path_factory) -> Home:
 def home(trained_home, tmp_path) -> Home:
     """A copy of `trained_home` for one test."""
     return quiet_home(shutil.copytree(trained_home.store.path, tmp_path / "home"))
+
+
+@pytest.fixture
+def quick_home(tmp_path) -> Home:
+    """VOCAB with COMMANDS and two voters, for tests that train again and again."""
+    home = quiet_home(tmp_path / "home")
+    home.configure(VOCAB, QUICK)
+    home.enroll(VOCAB, new_takes(count=3))
+    return home
+
+
+def contents(folder: Path) -> dict[Path, bytes]:
+    return {
+        path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"
+    }
+
+
+def refusal(action: Callable, *args, **options) -> SayagainError:
+    with pytest.raises(SayagainError) as raised:
+        action(*args, **options)
+    return raised.value

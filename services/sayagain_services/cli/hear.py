@@ -88,6 +88,9 @@ def listen(
         failure = Result(file=name, vocab=printable(vocab), error=Failure(error.code, error.message))
         print_result(failure, "", as_json=as_json)
         raise typer.Exit(1) from error
+    except KeyboardInterrupt:
+        if file is not None:  # A microphone has no other end.
+            raise
 
 
 def _backend(vocab: str) -> "Backend":

@@ -1,6 +1,7 @@
 """`sayagain vocab`."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -154,15 +155,19 @@ def parse_changes(changes: list[str]) -> dict[str, Any]:
             raise SayagainError(
                 "bad_setting", f"expected KEY=VALUE, such as min_confidence=0.8, not {change!r}"
             )
-        try:
-            value = json.loads(text.strip() or "null")
-        except ValueError:
-            value = options.voter_list(text) if group == "voters" else text.strip()
+        value = options.voter_list(text or None) if group == "voters" else _value(text.strip())
         if dot:
             patch[group][field] = value
         else:
             patch[group] = value
     return patch
+
+
+def _value(text: str) -> Any:
+    for read in (json.loads, float):  # JSON has no ".8".
+        with suppress(ValueError):
+            return read(text or "null")
+    return text
 
 
 def _flatten(settings: dict[str, Any]) -> list[tuple[str, str]]:

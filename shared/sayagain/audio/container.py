@@ -61,6 +61,7 @@ def _options() -> dict[str, str]:
         "codec_whitelist": ",".join(codec for codec in av.codecs_available if codec.startswith(_CODECS)),
         # FFmpeg would search a WAV's samples for a hidden codec, which takes ten times as long as the rest.
         "max_probe_packets": "1",
+        "probesize": "32",  # The first frame tells the format, and a live pipe must not be read ahead.
     }
 
 
@@ -112,9 +113,18 @@ class _Nameless:
     """Hides a file's name, so that its content alone decides its format, and never waits to fill a buffer."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self.read = getattr(file, "read1", file.read)
         self._file = file
+        self._read = getattr(file, "read1", file.read)
+        self._interrupted = False
         self.seekable, self.tell = file.seekable, file.tell
+
+    def read(self, size: int) -> bytes:
+        if self._interrupted:
+            return b""  # FFmpeg reads on after an exception, and would hold Ctrl-C back until more data came.
+        self._interrupted = True
+        data = self._read(size)
+        self._interrupted = False
+        return data
 
     def seek(self, offset: int, whence: int) -> int:
         try:

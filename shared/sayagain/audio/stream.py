@@ -71,8 +71,8 @@ def timed(chunks: Iterable[bytes], pcm: PcmFormat) -> Iterator[tuple[bytes, floa
     heard_at = asked_at = time.time()
     for chunk in chunks:
         now = time.time()
-        heard_at += len(chunk) / (2 * pcm.channels * pcm.rate_hz)
-        if now - asked_at > _WAITED_S:
-            heard_at = max(heard_at, now)
+        heard_at = (
+            now if now - asked_at > _WAITED_S else heard_at + len(chunk) / (2 * pcm.channels * pcm.rate_hz)
+        )
         yield chunk, heard_at
         asked_at = time.time()

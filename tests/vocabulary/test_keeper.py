@@ -1,0 +1,52 @@
+import pytest
+
+from sayagain.home import Home
+from tests.support.stack import wait_for
+from tests.support.takes import COMMANDS, VOCAB, contents, new_takes, quiet_home, try_file
+
+
+def test_a_change_during_training_is_in_the_model_that_comes_out(quick_home):
+    quick_home.enroll(VOCAB, new_takes(["gear down"], 2), wait=False)
+    removals = ["gear up"]
+
+    def meddle(doing, share):
+        assert quick_home.keeper.is_training(VOCAB)
+        while removals:
+            quiet_home(quick_home.store.path).remove(VOCAB, removals.pop())
+
+    manifest = quick_home.keeper.finish(VOCAB, meddle).manifest
+    assert (set(manifest.commands), manifest.complete) == ({*COMMANDS, "gear down"} - {"gear up"}, True)
+    assert manifest == quick_home.store.manifest(VOCAB)
+
+
+def test_a_change_whose_training_fails_leaves_nothing(quick_home, monkeypatch):
+    def fail(*args, **options):
+        raise KeyboardInterrupt
+
+    before = contents(quick_home.store.path)
+    monkeypatch.setattr("sayagain.training.train", fail)
+    with pytest.raises(KeyboardInterrupt):
+        quick_home.enroll(VOCAB, new_takes(["gear down"]))
+    assert contents(quick_home.store.path) == before
+
+
+def test_removing_a_command_or_moving_a_threshold_needs_no_training(home, monkeypatch):
+    monkeypatch.delattr("sayagain.training.train")
+    home.remove(VOCAB, "gear up")
+    assert home.configure(VOCAB, {"min_confidence": 0.9}).trained
+
+
+def test_every_stored_model_is_announced(quick_home):
+    models = []
+    home = Home(quick_home.store.path, published=models.append)
+    version = home.enroll(VOCAB, new_takes(["gear down"], 2)).vocabulary.version
+    assert [(m.manifest.version, m.manifest.complete) for m in models] == [
+        (version - 1, False),
+        (version, True),
+    ]
+
+
+def test_training_that_was_stopped_is_taken_up_by_the_next_user(quick_home):
+    quick_home.enroll(VOCAB, new_takes(["gear down"], 2), wait=False)
+    assert Home(quick_home.store.path).recognize(VOCAB, try_file("gear down")).best == "gear down"
+    wait_for(lambda: quick_home.describe(VOCAB).trained, "the background training")
