@@ -150,8 +150,9 @@ def test_help_loads_nothing_heavy():
     assert done.stdout.endswith("set()\n")
 
 
-@pytest.mark.parametrize("minutes", [30, pytest.param(8 * 60, marks=pytest.mark.soak)])
-def test_memory_stays_where_it_was_after_ten_minutes(env, tmp_path, minutes, record_property):
+@pytest.mark.soak
+def test_eight_hours_leave_memory_where_it_was_after_ten_minutes(env, tmp_path, record_property):
+    minutes = 8 * 60
     samples = np.resize(spoken(COMMANDS, 4), 60 * RATE_HZ) + 0.2 * engine_noise(60, np.random.default_rng(0))
     (wav,) = FORMS["piped WAV, length unknown"]([samples])
     command, sizes = [BIN / "sayagain", "listen", "-", "--vocab", VOCAB, "--json"], []

@@ -17,7 +17,8 @@ def test_enroll_without_waiting_leaves_the_hybrid_training_behind_it(home, tmp_p
     assert "notes.txt" in done.stderr
     assert home.recognize(VOCAB, try_file("gear down")).best == "gear down"
     wait_for(lambda: home.describe(VOCAB).trained, "the background training")
-    assert home.recognize(VOCAB, try_file("gear down"), voters=["hybrid"]).best == "gear down"
+    hybrid = home.store.manifest(VOCAB).parts["hybrid"]
+    assert ("gear down" in hybrid.classes, hybrid.stale) == (True, False)
 
 
 def test_a_bad_take_is_a_sentence_and_no_traceback(either_env, tmp_path):

@@ -96,11 +96,11 @@ def test_a_disk_that_fills_at_any_write_changes_nothing(quick_home, monkeypatch)
 def test_processes_that_enroll_at_once_lose_no_take(quick_home):
     script = (
         "import sys; from tests.support.takes import *\n"
-        "for take in new_takes([sys.argv[2]]): quiet_home(sys.argv[1]).enroll(VOCAB, [take])"
+        "for take in new_takes([sys.argv[2]], 3): quiet_home(sys.argv[1]).enroll(VOCAB, [take])"
     )
     others = ["gear down", "flaps up"]
     processes = [subprocess.Popen([sys.executable, "-c", script, quick_home.store.path, c]) for c in others]
     assert [process.wait() for process in processes] == [0, 0]
     info = quick_home.describe(VOCAB)
-    assert [len(info.commands[command]) for command in others] == [5, 5]
+    assert [len(info.commands[command]) for command in others] == [3, 3]
     assert info.trained

@@ -28,26 +28,27 @@ def demo() -> None:
         takes = sayagain.scan_folder(TAKES)
         with show_progress() as progress:
             commands = backend.enroll(vocab, takes, progress=progress).vocabulary.commands
-        print(f"Enrolled {len(takes)} takes of {', '.join(commands)}.\n")
+        print(f"Enrolled {len(takes)} takes of {len(commands)} commands. Now other takes, in engine noise:\n")
+        numbers = {command: str(number) for number, command in enumerate(commands, 1)}
         rows = []
         for said, snr_db, wav in _noisy_tries():
             result = backend.recognize(vocab, wav)
             if result.error is not None:
                 raise SayagainError(result.error.code, result.error.message)
-            votes = (result.votes.get(voter, "-") for voter in VOTERS)
+            votes = (numbers.get(result.votes.get(voter, ""), "-") for voter in VOTERS)
             rows.append(
                 (
-                    said if said in commands else f"({said})",
-                    f"{snr_db:2} dB",
+                    f"{numbers.get(said, '?')} {said}",
                     result.command or "say again",
-                    f"{result.confidence:4.0%}",
-                    *("ok" if vote == said else vote for vote in votes),
+                    str(snr_db),
+                    f"{result.confidence:.0%}",
+                    *votes,
                 )
             )
-    print_table(("said", "SNR", "result", "sure", *VOTERS), rows)
+    print_table(("said", "result", "dB", "sure", *VOTERS), rows, numbers_from=2)
     print(
-        "\nA voter's column says ok, or what it heard instead. Words in brackets were never enrolled:\n"
-        'each voter has to pick a command, and the result should be "say again".\n\n'
+        "\ndB is the signal-to-noise ratio. Each voter has to pick a command's number,\n"
+        'even for words that were never enrolled (?). The vote need not: "say again".\n\n'
         'Now teach it your own:  sayagain record "lights on" --vocab home\n'
         "                        sayagain listen --vocab home"
     )
@@ -87,7 +88,6 @@ def _scratch_vocabulary() -> Iterator[tuple["Backend", str]]:
 
 def _through_workers(stack: ExitStack, folder: Path) -> "Backend | None":
     from sayagain.queue.client import Client
-
     from sayagain_services.stages import PIPELINE
     from sayagain_services.supervisor import Supervisor
 

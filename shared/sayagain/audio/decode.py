@@ -20,8 +20,8 @@ _AUDIBLE_OFFSET = 1e-3  # Less is left alone, so that digital silence stays exac
 def decode(source: bytes | Path, noise_channel: int | None = None, *, name: str = "the audio") -> Audio:
     """Decode an audio file's bytes, which messages call `name`, or its path."""
     if isinstance(source, Path):
-        source, name = read_audio(source), printable(source)
-    return decode_with_extension(source, noise_channel, name)[0]
+        name = printable(source)
+    return decode_with_extension(read_audio(source), noise_channel, name)[0]
 
 
 def decode_with_extension(data: bytes, noise_channel: int | None, name: str) -> tuple[Audio, str]:

@@ -11,7 +11,8 @@ from sayagain.audio.signal import RATE_HZ
 
 def to_pcm(samples: Floats) -> bytes:
     """Signed 16-bit little-endian PCM of (n_samples,) or (n_samples, n_channels) at full scale 1."""
-    return np.rint(samples.clip(-1, 1 - 2**-15) * 2**15).astype("<i2").tobytes()
+    data: bytes = np.rint(samples.clip(-1, 1 - 2**-15) * 2**15).astype("<i2").tobytes()
+    return data
 
 
 def to_wav(samples: Floats, rate_hz: int = RATE_HZ) -> bytes:

@@ -63,12 +63,13 @@ def read_noise(path: Path) -> Floats:
             length += len(pieces[-1])
             if length >= _NOISE_S * RATE_HZ:
                 break
-    noise = np.concatenate([*pieces, decoder.flush().samples])
-    if len(noise) < RATE_HZ // 2 or band_power(noise - noise.mean()).mean() < _SILENT_POWER:
+    noise: Floats = np.concatenate([*pieces, decoder.flush().samples])
+    noise -= noise.mean()
+    if len(noise) < RATE_HZ // 2 or band_power(noise).mean() < _SILENT_POWER:
         raise SayagainError(
             "empty_audio", f"{printable(path)} is silent or very short: record a minute of the noise"
         )
-    return noise - noise.mean()
+    return noise
 
 
 def run_trials(

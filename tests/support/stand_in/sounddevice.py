@@ -6,7 +6,7 @@ import threading
 import numpy as np
 import soundfile
 
-SPEED = 8  # times real time
+SPEED = 16  # times real time
 
 
 class PortAudioError(Exception):
