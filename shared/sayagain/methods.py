@@ -29,7 +29,7 @@ class DtwSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class KohonenSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     wavelets: Wavelets = "packets"
-    symbols: Literal["phonemes", "steps"] = "steps"
+    symbols: Literal["phonemes", "held", "steps"] = "held"
     codebook: Literal["kohonen", "kmeans"] = "kohonen"
     codes: Annotated[int, msgspec.Meta(ge=2, le=1024)] = 384
     costs: Literal["unit", "distance", "unquantized"] = "unquantized"

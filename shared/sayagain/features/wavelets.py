@@ -15,13 +15,11 @@ from sayagain.audio.signal import RATE_HZ
 from sayagain.audio.spectrum import BIN_HZ, CENTRE_HZ, FILTERS, N_FFT, STEP, power_spectrum
 from sayagain.features.frames import Frames
 from sayagain.methods import Wavelets
-import os
-E=lambda k,d: eval(os.environ.get(k,repr(d)))
 
-WAVELET = E('WV',"db20")  # shorter filters leak a strong formant into the bands that mirror it
+WAVELET = "db20"  # shorter filters leak a strong formant into the bands that mirror it
 DEPTH = 7
-MIN_CHANGE = E('WC',0.2)  # in mean log energy from one step to the next; less is the flutter of noise
-LONGEST_PHONEME = E('WL',3)  # steps; a longer sound is several symbols, so that its length counts
+MIN_CHANGE = 0.2  # in mean log energy from one step to the next; less is the flutter of noise
+LONGEST_PHONEME = 2  # steps; a longer sound is several symbols, so that its length counts
 
 Node = tuple[int, int]
 """A level, and a place among that level's bands in order of frequency."""
@@ -65,13 +63,14 @@ def energies(frames: Frames, wavelets: Wavelets) -> Frames:
     weights[:, frames.n_bands :] = 0
     weights[utterance.bandwidth_hz < BIN_HZ] = 0
     speech, noise = (power_spectrum(part, STEP) @ weights for part in (utterance.samples, utterance.noise))
-    if E('WH',0): speech=power_spectrum(utterance.samples)@weights; return Frames(utterance,np.concatenate([speech,speech[-1:]])[:len(frames.mel)],noise)
     return Frames(utterance, np.repeat(speech, 2, axis=0), noise)
 
 
 def phoneme_starts(levels: Floats) -> Ints:
     """The first step of each phoneme, from (n_steps, n_bands) log energies: where many change at once."""
     change = np.r_[0, np.abs(np.diff(levels, axis=0)).mean(axis=1), 0]
-    starts = (change[:-1] > MIN_CHANGE) & (change[:-1] >= np.roll(change, 1)[:-1]) & (change[:-1] > change[1:])
+    starts = (
+        (change[:-1] > MIN_CHANGE) & (change[:-1] >= np.roll(change, 1)[:-1]) & (change[:-1] > change[1:])
+    )
     steps = np.arange(len(levels))
     return np.flatnonzero((steps - np.maximum.accumulate(steps * starts)) % LONGEST_PHONEME == 0)

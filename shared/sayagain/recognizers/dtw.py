@@ -9,32 +9,16 @@ from sayagain.features.cepstrum import log_steps
 from sayagain.features.frames import FLOOR, Frames
 from sayagain.recognizers import templates
 from sayagain.recognizers.base import Lesson, Scores, Take
-from sayagain.recognizers.hmm import worst_stretch
-from sayagain.recognizers.matched import N_DIMS, SPEECH_PRIOR, Densities, shrunk, squared_distances, whitener
-from sayagain.recognizers.warping import Lanes, Moves, Warp
+from sayagain.recognizers.goodness import cost, judged
+from sayagain.recognizers.matched import SPEECH_PRIOR, Densities, shrunk, squared_distances, whitener
+from sayagain.recognizers.warping import Lanes, Moves
 from sayagain.settings import Settings
-import os
-E=lambda k,d: eval(os.environ.get(k,repr(d)))
-MOVES = Moves(*E('DM',(1.0, 0.1, 0.1)))
-SPREAD = E('DS',0.4)  # of a usual distance; what lies below it counts as no nearer
+
+MOVES = Moves(1.0, 0.1, 0.1)  # without a toll on warping, a long template shrinks to fit any short word
 
 # A lifter that evens out the coefficients, which fall as 1/n, scaled so that takes differ as much as in MFCC.
-LPC_WHITE = np.diag(np.r_[2.0, 3.0 + 0.9 * np.arange(lpc.ORDER)] * 1.6).astype(np.float32)
+LPC_WHITE = np.diag(np.r_[2.0, 3.0 + 0.9 * np.arange(lpc.ORDER)] * 2.2).astype(np.float32)
 _LPC_FLOOR = FLOOR.min() / 2
-
-
-def cost(distances: Floats) -> Floats:
-    """0 at the squared distance that is usual between takes. It grows slowly, to forgive a stray step."""
-    costs: Floats = distances * np.float32(1 / (N_DIMS * (1 + SPREAD)))
-    costs += np.float32(SPREAD / (1 + SPREAD))
-    return np.log(costs, out=costs)
-
-
-def judged(values: Floats, steps: Floats, distances: Floats) -> Scores:
-    """Scores whose fit is measured by the squared distances at the best class's steps."""
-    closeness = -np.log(np.maximum(distances, 0) / N_DIMS + 0.1)
-    fit = float(closeness.mean()), worst_stretch(closeness)
-    return Scores(values.astype(np.float32), fit, (int(steps[0]), int(steps[-1]) + 1))
 
 
 def _lags(frames: Frames) -> tuple[Floats, Floats]:
@@ -90,6 +74,7 @@ class _Lpcc:
 class Recognizer:
     def __init__(self, arrays: Arrays, settings: Settings) -> None:
         self._lanes = Lanes(arrays["sizes"])
+        self._sizes = arrays["sizes"]
         self._firsts = np.cumsum(arrays["counts"]) - arrays["counts"]
         features = _Mfcc if settings.dtw.features == "mfcc" else _Lpcc
         self._features = features(arrays | {"means": arrays["means"][self._lanes.rows]})
@@ -98,6 +83,6 @@ class Recognizer:
         distances, noise = self._features.distances(frames)
         outside = cost(noise)
         warp = self._lanes.warp(cost(distances), outside, MOVES)
-        steps, columns = warp.path(int(warp.totals.argmin()))
+        steps, columns = warp.path(best := int(warp.totals.argmin()))
         values = outside.sum() - np.minimum.reduceat(warp.totals, self._firsts)
-        return judged(values, steps, distances[steps, columns])
+        return judged(values, steps, distances[steps, columns], noise, self._sizes[best])

@@ -13,7 +13,7 @@ from sayagain.features.wavelets import energies, phoneme_starts
 from sayagain.methods import KohonenSettings
 from sayagain.recognizers import templates
 from sayagain.recognizers.base import Lesson, Scores
-from sayagain.recognizers.dtw import cost, judged, E
+from sayagain.recognizers.goodness import cost, judged
 from sayagain.recognizers.matched import SPEECH_PRIOR, Densities, shrunk, squared_distances, whitener
 from sayagain.recognizers.warping import Lanes, Moves
 from sayagain.settings import Settings
@@ -21,7 +21,11 @@ from sayagain.settings import Settings
 MAX_TAKES = 12  # of a command; more would hardly move their mean
 EPOCHS = 4
 UNIT = Moves(0.0, 1.0, 1.0)
-EDITS = Moves(*E('KM',(0.0,0.5,0.2)))
+EDITS = Moves(
+    0.0, 0.7, 0.1
+)  # a cheaper insertion lets a command swallow the sounds that tell it from another
+SPREAD = 3.0  # lower than a template's: a code may lie far from the sound that it names
+ROUNDING = 15.0  # about the squared distance that a sound loses by becoming its code
 
 
 @kernel
@@ -66,17 +70,26 @@ def _by_phoneme(values: Floats, starts: Ints) -> Floats:
     return np.asarray(np.add.reduceat(values, starts) / lengths[:, None])
 
 
+def _sounds(word: Floats, settings: KohonenSettings) -> Floats:
+    """What a command is spelled with: its steps, its phonemes, or each phoneme held for as long as it lasts."""
+    if settings.symbols == "steps":
+        return word
+    starts = phoneme_starts(word[:, :N_BANDS])
+    lengths = np.diff(starts, append=len(word)) if settings.symbols == "held" else 1
+    return np.repeat(_by_phoneme(word, starts), lengths, axis=0)
+
+
 def train(lesson: Lesson) -> Arrays:
     chosen, white = lesson.settings.kohonen, whitener(SPEECH_PRIOR)
-    words, residuals = [], []
+    words, lengths, residuals = [], [], []
     for takes in lesson.takes:
         own = [
             log_steps(without_noise(energies(take.frames, chosen.wavelets)))[take.word]
             for take in takes[:: 1 + (len(takes) - 1) // MAX_TAKES]
         ]
         aligned = templates.warped(own, templates.most_average(own), white)
-        word = aligned.mean(axis=0)
-        words.append(_by_phoneme(word, phoneme_starts(word[:, :N_BANDS])) if chosen.symbols == "phonemes" else word)
+        words.append(_sounds(aligned.mean(axis=0), chosen))
+        lengths.append(aligned.shape[1])
         residuals.append(templates.residuals(aligned))
     sounds, covariance = np.concatenate(words), shrunk(np.concatenate(residuals))
     vectors = sounds @ whitener(covariance)
@@ -87,6 +100,7 @@ def train(lesson: Lesson) -> Arrays:
     np.add.at(sums, spelling, sounds)
     return {
         "sizes": np.array([len(word) for word in words]),
+        "lengths": np.array(lengths),
         "spelling": spelling,
         "means": (sums / counts[:, None]).astype(np.float32),
         "covariance": covariance,
@@ -95,7 +109,7 @@ def train(lesson: Lesson) -> Arrays:
 
 class Recognizer:
     def __init__(self, arrays: Arrays, settings: Settings) -> None:
-        self._settings = settings.kohonen
+        self._settings, self._lengths = settings.kohonen, arrays["lengths"]
         self._codes = Densities(arrays)
         self._lanes = Lanes(arrays["sizes"])
         self._spelling = arrays["spelling"][self._lanes.rows]
@@ -115,11 +129,12 @@ class Recognizer:
                 costs, moves = (symbols[:, None] != np.arange(sounds.shape[1])).astype(np.float32), UNIT
             case "distance":
                 codes = np.pad(match.means, ((0, 1), (0, 0)))
-                costs = cost(squared_distances(codes[sounds.argmin(axis=1)], codes) + E('KQ',15))
+                costs = cost(squared_distances(codes[sounds.argmin(axis=1)], codes) + ROUNDING, SPREAD)
             case "unquantized":
-                costs = cost(sounds)
+                costs = cost(sounds, SPREAD)
         warp = self._lanes.warp(costs.take(self._spelling, axis=1), costs[:, -1], moves)
         (path,) = warp.paths(slice(best := int(warp.totals.argmin()), best + 1))
         columns = np.repeat(path, np.diff(starts, append=len(distances)))
         steps = np.flatnonzero(columns >= 0)
-        return judged(costs[:, -1].sum() - warp.totals, steps, distances[steps, self._spelling[columns[steps]]])
+        found = distances[steps, self._spelling[columns[steps]]]
+        return judged(costs[:, -1].sum() - warp.totals, steps, found, match.noise, self._lengths[best])

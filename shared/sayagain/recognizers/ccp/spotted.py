@@ -1,4 +1,10 @@
-"""Phase-free portraits, found wherever they lie in the cut."""
+"""Phase-free portraits, found wherever they lie in the cut: the default form.
+
+A row is the inverse transform, along the mel scale, of `(P Q)^ROOT` for the power spectra of two segments,
+with its change in time. Matching the rows of autocorrelation portraits finds each command's boundaries and
+pairs its phonemes. Along that path the heard command and a standard make a cross-correlation portrait, which
+is compared with that of the two standards.
+"""
 
 import numpy as np
 
@@ -6,57 +12,109 @@ from sayagain.arrays import Arrays, Floats, Ints, kernel
 from sayagain.audio.spectrum import N_BANDS
 from sayagain.features.cepstrum import log_steps, with_slope
 from sayagain.features.frames import FLOOR, Frames
+from sayagain.methods import CcpSettings
 from sayagain.recognizers import templates
 from sayagain.recognizers.base import Lesson, Scores
-from sayagain.recognizers.dtw import MOVES, cost, judged, E
+from sayagain.recognizers.ccp.bounded import choose_standards
+from sayagain.recognizers.dtw import MOVES
+from sayagain.recognizers.goodness import cost, judged
 from sayagain.recognizers.matched import SOFTNESS, SPEECH_PRIOR, shrunk, squared_distances, whitener
 from sayagain.recognizers.warping import Lanes
-from sayagain.settings import Settings
 
-ROOT = E('CR',0.075)
-NS=E('CN',0.5); CW=E('CW',0.5); SS=E('CS',0.5)
+ROOT = 0.04  # more lets the vowels drown the consonants; at 0 a row would be the cepstrum
+CROSS_SHARE = {"auto": 0.0, "both": 0.5, "cross": 1.0}
+NOISE_PRIOR, NOISE_PRIOR_STEPS = 0.4 * SPEECH_PRIOR, 25
+
 
 def train(lesson: Lesson) -> Arrays:
-    white = whitener(SPEECH_PRIOR)
-    words = [[log_steps(take.clean)[take.word] for take in takes] for takes in lesson.takes]
-    aligned = [templates.warped(takes, templates.most_average(takes), white) for takes in words]
-    means = np.concatenate([takes.mean(axis=0) for takes in aligned])
+    settings, white = lesson.settings.ccp, whitener(SPEECH_PRIOR)
+    standards, residuals = [], []
+    for takes in lesson.takes:
+        words = [log_steps(take.clean)[take.word] for take in takes]
+        kept = choose_standards(takes, settings)
+        aligned = templates.warped(words, templates.most_average([words[index] for index in kept]), white)
+        residuals.append(templates.residuals(aligned))
+        # The geometric mean of `P Q` over all pairs of takes is that of their mean with itself.
+        pair = aligned[[kept[0], kept[-1]]]
+        standards.append(aligned.mean(axis=0, keepdims=True) if settings.standards == "mean" else pair)
     return {
-        "sizes": np.array([takes.shape[1] for takes in aligned]),
-        "standard": means,
-        "covariance": shrunk(np.concatenate([templates.residuals(takes) for takes in aligned])),
+        "sizes": np.array([own.shape[1] for own in standards]),
+        "standards": np.concatenate(standards, axis=1),
+        "covariance": shrunk(np.concatenate(residuals)),
     }
 
+
+@kernel
+def _rooted(roots: Floats, slopes: Floats, presence: Floats) -> tuple[Floats, Floats]:
+    """`P^ROOT` with its change in time, and the same for `(P P)^ROOT`. `slopes` are those of ln P."""
+    single = np.empty((len(roots), 2 * N_BANDS), np.float32)
+    squared = np.empty_like(single)
+    for row in range(len(roots)):
+        for band in range(N_BANDS):
+            root = roots[row, band]
+            change = np.float32(ROOT) * root * slopes[row, band] * presence[row, band]
+            single[row, band], single[row, N_BANDS + band] = root, change
+            squared[row, band], squared[row, N_BANDS + band] = root * root, (root + root) * change
+    return single, squared
+
+
+@kernel
+def _cross_differences(heard: Floats, first: Floats, second: Floats, steps: Ints, columns: Ints) -> Floats:
+    """The cross-spectrum of the heard step and the first standard, less that of the two standards.
+
+    Doubled, since only one of its factors differs where both do in an autocorrelation.
+    """
+    differences = np.empty((len(steps), 2 * N_BANDS), np.float32)
+    for index in range(len(steps)):
+        x, y, z, out = heard[steps[index]], first[columns[index]], second[columns[index]], differences[index]
+        for band in range(N_BANDS):
+            out[band] = (y[band] + y[band]) * (x[band] - z[band])
+            out[N_BANDS + band] = (y[band] + y[band]) * (x[N_BANDS + band] - z[N_BANDS + band])
+    return differences
+
+
 class Recognizer:
-    def __init__(self, arrays: Arrays, settings: Settings) -> None:
-        self._lanes = Lanes(arrays["sizes"])
-        level, slope = np.hsplit(arrays["standard"][self._lanes.rows], 2)
-        self._speech = np.maximum(np.exp(level) - FLOOR, 0.02 * FLOOR) ** np.float32(1 / SOFTNESS)
-        self._slope = slope.copy()
-        self._cov = arrays["covariance"]
+    def __init__(self, arrays: Arrays, settings: CcpSettings) -> None:
+        self._settings, self._sizes, self._lanes = settings, arrays["sizes"], Lanes(arrays["sizes"])
+        levels, slopes = np.hsplit(np.concatenate(arrays["standards"][:, self._lanes.rows]), 2)
+        self._speech = np.maximum(np.exp(levels) - FLOOR, 0.02 * FLOOR) ** np.float32(1 / SOFTNESS)
+        self._slopes, self._covariance = slopes.copy(), arrays["covariance"]
 
     def score(self, frames: Frames) -> Scores:
-        from sayagain.recognizers.matched import _NOISE_PRIOR
-        ln = with_slope(np.log(frames.noise + FLOOR)); n = ln.mean(0); n[32:]=0
-        ncov = shrunk(ln-n,_NOISE_PRIOR,25); n=n[:32]+0.12*ln[:,:32].var(0)
-        speech = self._speech*(np.arange(32)<frames.n_bands)
-        total = speech + np.exp(n/SOFTNESS); g=speech/total
-        y = np.exp(np.log(total)*(SOFTNESS*ROOT)); dy = g*self._slope*ROOT*y
-        h = log_steps(frames.mel); x=np.exp(ROOT*h[:,:32]); dx=h[:,32:]*ROOT*x
-        q = np.exp(ROOT*n)
-        # auto
-        a=np.tile(2*ROOT*(g*y*y)[::5],2); b=np.tile(2*ROOT*((1-g)*y*y)[::5],2)
-        cov=(self._cov*(a.T@a)+0.8*ncov*(b.T@b))/len(a); s=np.float32(np.sqrt(np.trace(cov)/64))
-        white=whitener(cov/s**2)/s
-        X=np.hstack([x*x-q*q,2*x*dx])@white; Y=np.hstack([y*y-q*q,2*y*dy])@white
-        d=squared_distances(X,Y); out=cost((X*X).sum(1))
-        warp=self._lanes.warp(cost(d),out,MOVES)
-        P=warp.paths(); k,t=np.nonzero(P>=0); c=P[k,t]
-        w=np.tile(2*y[c],2)
-        if E('CZ',0): w=w*(np.sqrt((y*y).mean())/np.sqrt((y*y).mean(1)))[c,None]
-        diff=(w*np.hstack([x[t]-y[c],dx[t]-dy[c]]))@white
-        dc=(diff*diff).sum(1)
-        extra=np.bincount(k,cost(dc)-cost(d[t,c]),len(P))
-        values=out.sum()-warp.totals-CW*extra
-        m=k==values.argmax()
-        return judged(values,t[m],dc[m])
+        around = with_slope(np.log(frames.noise + FLOOR))
+        noise = around[:, :N_BANDS].mean(axis=0) + 0.12 * around[:, :N_BANDS].var(axis=0)
+        speech = self._speech * (np.arange(N_BANDS) < frames.n_bands).astype(np.float32)
+        total = speech + np.exp((noise if self._settings.add_noise else np.log(FLOOR)) / SOFTNESS)
+        presence = np.divide(speech, total, out=speech)
+        roots = np.exp(np.log(total, out=total) * np.float32(SOFTNESS * ROOT), out=total)
+        standards, portraits = _rooted(roots, self._slopes, presence)
+        levels, slopes = np.hsplit(log_steps(frames.mel), 2)
+        heard, alone = _rooted(np.exp(ROOT * levels), slopes.copy(), np.ones_like(levels))
+
+        some = slice(None, None, 1 + len(roots) // 128)
+        white = self._whitener(around, np.square(roots[some]), presence[some])
+        n_columns, quiet = len(self._lanes.rows), np.exp(2 * ROOT * noise) @ white[:N_BANDS]
+        rows = alone @ white - quiet
+        distances = squared_distances(rows, portraits[-n_columns:] @ white - quiet)
+        from_noise = np.square(rows).sum(axis=1)
+        costs, outside = cost(distances), cost(from_noise)
+        warp = self._lanes.warp(costs, outside, MOVES)
+
+        paths = warp.paths()
+        commands, steps = np.nonzero(paths >= 0)
+        columns = paths[commands, steps]
+        apart = (
+            _cross_differences(heard, standards[:n_columns], standards[-n_columns:], steps, columns) @ white
+        )
+        crossed = np.einsum("ij,ij->i", apart, apart)
+        excess = np.bincount(commands, cost(crossed) - costs[steps, columns], len(paths))
+        values = outside.sum() - warp.totals - CROSS_SHARE[self._settings.portrait] * excess
+        own = commands == values.argmax()
+        return judged(values, steps[own], crossed[own], from_noise, self._sizes[values.argmax()])
+
+    def _whitener(self, around: Floats, sizes: Floats, presence: Floats) -> Floats:
+        """Takes spectra to rows whose lags vary alike. A change in ln P changes `(P P)^ROOT` by 2 ROOT of it."""
+        noise = shrunk(around - around.mean(axis=0), NOISE_PRIOR, NOISE_PRIOR_STEPS)
+        spoken, masked = (np.tile(share * sizes / sizes.mean(), 2) for share in (presence, 1 - presence))
+        covariance = self._covariance * (spoken.T @ spoken) + 0.8 * noise * (masked.T @ masked)
+        return whitener(covariance / len(sizes)) / np.float32(2 * ROOT * sizes.mean())

@@ -1,0 +1,55 @@
+"""Two denoisers. Neither is on by default: the recognizers do better adding the noise to their models."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from sayagain.arrays import Floats
+from sayagain.methods import Denoiser
+
+FRAME = 512
+MEMORY = 0.9  # of the SNR estimate: more quiets the twitter that is left, and blurs onsets
+MIN_GAIN = 0.25  # deeper cuts take weak speech with the noise
+WAVELET = "sym8"
+LEVELS = 5
+THRESHOLD = 1.0  # noise deviations; Donoho's universal threshold, about 4, leaves little but the vowels
+
+_HALF = FRAME // 2
+_TAPER = np.sin(np.pi * (np.arange(FRAME) + 0.5) / FRAME)  # its square adds up to 1 at half overlap
+
+
+def _spectra(samples: Floats) -> Floats:
+    padded = np.pad(samples, (_HALF, _HALF + -len(samples) % _HALF), "reflect")
+    return np.asarray(np.fft.rfft(sliding_window_view(padded, FRAME)[::_HALF] * _TAPER))
+
+
+def wiener(samples: Floats, noise: Floats) -> Floats:
+    """Gain `snr / (1 + snr)` in each bin, with Ephraim and Malah's decision-directed estimate of the SNR."""
+    spectra = _spectra(samples)
+    ratios = np.abs(spectra) ** 2 / (np.mean(np.abs(_spectra(noise)) ** 2, axis=0) + 1e-20)
+    kept = np.maximum(ratios[0] - 1, 0)
+    for spectrum, ratio in zip(spectra, ratios, strict=True):
+        snr = MEMORY * kept + (1 - MEMORY) * np.maximum(ratio - 1, 0)
+        gain = np.maximum(snr / (1 + snr), MIN_GAIN)
+        spectrum *= gain
+        kept = gain**2 * ratio
+    frames = np.fft.irfft(spectra) * _TAPER
+    return np.asarray((frames[:-1, _HALF:] + frames[1:, :_HALF]).ravel()[: len(samples)], np.float32)
+
+
+def shrink(samples: Floats, noise: Floats) -> Floats:
+    """Soft thresholding, with each level's threshold taken from the noise at that level."""
+    import pywt
+
+    levels = min(LEVELS, pywt.dwt_max_level(min(len(samples), len(noise)), WAVELET))
+    heard, around = (pywt.wavedec(part.astype(float), WAVELET, level=levels) for part in (samples, noise))
+    limits = [THRESHOLD * level.std() for level in around]
+    shrunk = [level - np.clip(level, -limit, limit) for level, limit in zip(heard, limits, strict=True)]
+    return np.asarray(pywt.waverec(shrunk, WAVELET)[: len(samples)], np.float32)
+
+
+def denoise(denoiser: Denoiser, samples: Floats, noise: Floats) -> tuple[Floats, Floats]:
+    """The samples with less noise, and what the same treatment leaves of the noise."""
+    if denoiser == "none" or not len(samples):
+        return samples, noise
+    method = wiener if denoiser == "wiener" else shrink
+    return method(samples, noise), method(noise, noise)
