@@ -1,3 +1,5 @@
+import functools
+
 import pytest
 
 from sayagain.errors import SayagainError
@@ -39,6 +41,8 @@ def test_a_commands_own_threshold_finds_it_in_either_normal_form():
     [
         ({"min_confidense": 0.9}, "min_confidense"),
         ({"min_confidence": 90}, "min_confidence"),
+        ({"min_confidence": float("nan")}, "min_confidence"),
+        (functools.reduce(lambda inner, _: {"a": inner}, range(2000), 1), "nested"),
         ({"voters": ["oracle"]}, "oracle"),
         ({"command_min_confidence": {"ejekt": 0.99}}, "ejekt"),
     ],

@@ -1,5 +1,7 @@
 """The `sayagain` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -30,6 +32,7 @@ operate.register(app)
 def main() -> None:
     for pool in _THREAD_POOLS:
         os.environ.setdefault(pool, "1")
+    atexit.register(gc.freeze)  # Collecting numba's objects on the way out would add a quarter of a second.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A name that the terminal cannot show is no crash.
     try:

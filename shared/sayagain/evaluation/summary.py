@@ -11,6 +11,7 @@ from sayagain.settings import IGNORE
 
 VOTE = "vote"
 _LOUD_EDGE = 0.1  # A first or last frame within 10 dB of the loudest is the middle of a sound.
+_ODD_CONFIDENCE = 0.1  # Of the median. Rejection alone would also flag good takes, a few in a hundred.
 _ODD_LENGTH = 1.7  # Takes of one command by one speaker seldom differ from their median by this factor.
 
 
@@ -80,17 +81,17 @@ def summarize(vocab: str, noise: str, recordings: Sequence[Recording], trials: S
 def _suspects(trials: Sequence[Trial]) -> Iterator[Suspect]:
     """Among the takes of one command."""
     as_recorded = [trial for trial in trials if trial.snr_db is None]
-    usual_s = median(map(_speech_s, as_recorded))
     for trial in as_recorded:
-        if doubts := tuple(_doubts(trial, usual_s if len(as_recorded) > 2 else None)):
+        if doubts := tuple(_doubts(trial, as_recorded)):
             yield Suspect(trial.recording, doubts)
 
 
-def _doubts(trial: Trial, usual_s: float | None) -> Iterator[str]:
+def _doubts(trial: Trial, among: Sequence[Trial]) -> Iterator[str]:
     result, samples = trial.result, trial.recording.audio.samples
+    usual_s = median(map(_speech_s, among)) if len(among) > 2 else None
     if result.best not in (None, trial.recording.command):
         yield f'sounds like "{result.best}"'
-    elif result.reason == "unknown_word":
+    elif result.confidence < _ODD_CONFIDENCE * median(other.result.confidence for other in among):
         yield "is unlike the other takes"
     start, end = band_power(samples), band_power(samples[::-1])
     for edge, power in (("start", start), ("end", end)):

@@ -81,7 +81,10 @@ class Vocabulary(msgspec.Struct, frozen=True, kw_only=True):
                 if value is not None:
                     self.takes_of(command)  # A misspelt name would leave the dangerous command unguarded.
             changes = {**changes, "command_min_confidence": thresholds}
-        return self.with_choices(merge_patch(self.choices, changes))
+        try:
+            return self.with_choices(merge_patch(self.choices, changes))
+        except RecursionError:
+            raise SayagainError("bad_setting", "bad setting: it is nested too deeply") from None
 
     def with_choices(self, choices: dict[str, Any]) -> "Vocabulary":
         changed = msgspec.structs.replace(self, choices=choices)

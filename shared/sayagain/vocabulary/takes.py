@@ -46,7 +46,8 @@ class Intake:
             if twin is None:
                 total_s, total_bytes = total_s + take.duration_s, total_bytes + take.size_bytes
                 _check_room(vocabulary.name, command, takes, total_s, total_bytes)
-                self.staged.append(self.store.take_file(vocabulary.name, command, take))
+                if not (file := self.store.take_file(vocabulary.name, command, take)).exists():
+                    self.staged.append(file)  # One that outlived its index is not this enrollment's to undo.
                 self.store.stage(vocabulary.name, command, take, new.audio)
             self.added.append(take_info(command, take))
         return vocabulary.with_takes(takes)
