@@ -16,7 +16,7 @@ class CcpSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     portrait: Literal["auto", "cross", "both"] = "both"
     standards: Standards = "mean"
     add_noise: bool = True
-    # The spotted form tries every boundary, always matches phonemes and has one width, so it reads none of these.
+    # The spotted form reads none of these: it tries every boundary, matches phonemes and has one width.
     nine_boundaries: bool = True
     width_by_length: bool = False
     match_phonemes: bool = True

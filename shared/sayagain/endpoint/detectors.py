@@ -48,7 +48,7 @@ def _double_threshold(frames: Floats, noise: Floats) -> Floats:
 
 
 def _sub_band_entropy(frames: Floats, noise: Floats) -> Floats:
-    """Divided by the noise's spectrum, noise is flat and speech is not. The SNR weighs the lack of entropy."""
+    """Divided by the noise's spectrum, noise is flat and speech is not. The SNR weighs the difference."""
     heard, around = (power_spectrum(part.ravel(), WINDOW) @ _SUB_BANDS for part in (frames, noise))
 
     def order(energies: Floats) -> Floats:

@@ -26,7 +26,7 @@ def envelope(cepstra: Floats) -> Floats:
 def cepstrum(lags: Floats) -> Floats:
     """(n, ORDER + 1) lags to the cepstrum of the all-pole model `G / A(z)`, with `ln G` first.
 
-    Levinson and Durbin's recursion gives `A(z) = 1 - sum a[k] z^-k`; then c[n] = a[n] + sum (k/n) c[k] a[n-k].
+    Levinson's recursion gives `A(z) = 1 - sum a[k] z^-k`; then c[n] = a[n] + sum (k/n) c[k] a[n-k].
     """
     cepstra = np.zeros(lags.shape, np.float32)
     a, previous = np.zeros(ORDER + 1), np.zeros(ORDER + 1)

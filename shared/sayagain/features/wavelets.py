@@ -47,7 +47,7 @@ def response(node: Node) -> Floats:
 
 @cache
 def _to_bands(wavelets: Wavelets) -> Floats:
-    """(n_bins, n_bands): gather each leaf's energy, then spread it evenly over the mel bands that it covers."""
+    """(n_bins, n_bands): each leaf's energy, spread evenly over the mel bands that it covers."""
     nodes = leaves(wavelets)
     place = np.minimum(BIN_HZ / BIN_HZ[-1], 0.999)
     covers = np.array([(place * 2**level).astype(int) == own for level, own in nodes])
@@ -57,7 +57,7 @@ def _to_bands(wavelets: Wavelets) -> Floats:
 
 
 def energies(frames: Frames, wavelets: Wavelets) -> Frames:
-    """The same utterance with wavelet energies in its bands, where all that follows the noise can use them."""
+    """The same utterance with wavelet energies in its bands, so that `matched` can add noise to them."""
     utterance = frames.utterance
     weights = _to_bands(wavelets) * np.float32(1 / utterance.level)
     weights[:, frames.n_bands :] = 0

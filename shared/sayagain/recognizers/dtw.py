@@ -14,7 +14,9 @@ from sayagain.recognizers.matched import SPEECH_PRIOR, Densities, shrunk, square
 from sayagain.recognizers.warping import Lanes, Moves
 from sayagain.settings import Settings
 
-MOVES = Moves(1.0, 0.1, 0.1)  # without a toll on warping, a long template shrinks to fit any short word
+# Without a toll, a long template shrinks to fit any short word. A skipped row pays the toll alone, so each
+# heard step counts once, and a weak syllable that the speaker swallowed costs little.
+MOVES = Moves(stay=0.1, skip=0.1, skip_share=0)
 
 # A lifter that evens out the coefficients, which fall as 1/n, scaled so that takes differ as much as in MFCC.
 LPC_WHITE = np.diag(np.r_[2.0, 3.0 + 0.9 * np.arange(lpc.ORDER)] * 2.2).astype(np.float32)

@@ -20,10 +20,10 @@ def cost(distances: Floats, spread: float = SPREAD) -> Floats:
 
 
 def judged(values: Floats, steps: Ints, distances: Floats, noise: Floats, length: int) -> Scores:
-    """The best class, usually `length` steps long, lies at `distances` from these `steps`, as noise at `noise`.
+    """The best class is usually `length` steps long, and lies at `distances` from these `steps`.
 
     The first fit is the share of the word's log distance from the noise that the class accounts for: near 1
-    for the command and 0 or less for noise. Closeness alone is a poor sign, since noise makes all words close.
+    for the command and 0 or less for noise. Closeness is a poor sign, since noise makes all words close.
     """
     apart, salience = np.log(np.maximum((distances, noise[steps]), 0) / N_DIMS + 0.1)
     explained = (salience - apart).sum() / np.maximum(salience, MIN_SALIENCE).sum()

@@ -20,9 +20,9 @@ from sayagain.settings import Settings
 
 MAX_TAKES = 12  # of a command; more would hardly move their mean
 EPOCHS = 4
-UNIT = Moves(0.0, 1.0, 1.0)
+UNIT = Moves(1, 1, 0, 0)
 EDITS = Moves(
-    0.0, 0.7, 0.1
+    0.7, 0.1, 0, 0
 )  # a cheaper insertion lets a command swallow the sounds that tell it from another
 SPREAD = 3.0  # lower than a template's: a code may lie far from the sound that it names
 ROUNDING = 15.0  # about the squared distance that a sound loses by becoming its code
@@ -71,7 +71,7 @@ def _by_phoneme(values: Floats, starts: Ints) -> Floats:
 
 
 def _sounds(word: Floats, settings: KohonenSettings) -> Floats:
-    """What a command is spelled with: its steps, its phonemes, or each phoneme held for as long as it lasts."""
+    """What a command is spelled with: its steps, its phonemes, or each phoneme held while it lasts."""
     if settings.symbols == "steps":
         return word
     starts = phoneme_starts(word[:, :N_BANDS])

@@ -10,8 +10,9 @@ import numpy as np
 from sayagain.arrays import Floats
 from sayagain.methods import Template
 from sayagain.recognizers.matched import squared_distances
-from sayagain.recognizers.warping import Lanes
+from sayagain.recognizers.warping import Lanes, Moves
 
+TOLL = 30.0  # for a warp, about one step's squared distance: without it, paths chase chance likenesses
 MAX_CLUSTERS = 3  # scoring time grows with them
 OUTLIER = 1.15  # a take this many times further from its cluster's mean than is usual starts another
 
@@ -29,11 +30,12 @@ def most_average(takes: Sequence[Floats]) -> Floats:
     return takes[int(np.abs(lengths - lengths.mean()).argmin())]
 
 
-def warped(takes: Sequence[Floats], reference: Floats, white: Floats) -> Floats:
+def warped(takes: Sequence[Floats], reference: Floats, white: Floats, toll: float = TOLL) -> Floats:
     """(n_takes, len(reference), n): each take's step on its best path, for each step of the reference."""
     lanes = Lanes(np.array([len(take) for take in takes]))
     steps = np.concatenate(takes)[lanes.rows]
-    return steps[lanes.warp(squared_distances(reference @ white, steps @ white)).paths()]
+    distances = squared_distances(reference @ white, steps @ white)
+    return steps[lanes.warp(distances, moves=Moves(toll, toll)).paths()]
 
 
 def linear_average(takes: Sequence[Floats]) -> Floats:

@@ -1,9 +1,9 @@
 """Dynamic programming against many templates at once: time warping and edit distance are one recurrence.
 
-    D[t, j] = min(D[t-1, j-1] + c,  D[t-1, j] + w c + stay,  D[t, j-1] + w c + skip),  c = costs[t, j]
+    D[t, j] = min(D[t-1, j-1] + c,  D[t-1, j] + u c + stay,  D[t, j-1] + v c + skip),  c = costs[t, j]
 
-With `w` 1 this is Sakoe and Chiba's DTW; with `w` 0 it is Levenshtein's distance. Each cell waits for its
-neighbour, so one template cannot use the processor's vector instructions. Eight side by side can.
+With shares `u` and `v` of 1 this is Sakoe and Chiba's DTW; with 0 it is Levenshtein's distance. Each cell
+waits for its neighbour, so one template cannot use the processor's vector instructions. Eight abreast can.
 """
 
 from dataclasses import dataclass
@@ -18,9 +18,10 @@ FAR = 1e30  # not infinity, which the compiled loops may assume away
 
 
 class Moves(NamedTuple):
-    weight: float = 1.0  # the share of a cell's cost that is paid on entering it by a stay or a skip
     stay: float = 0.0  # the next step, on the same row of the template: an insertion
     skip: float = 0.0  # the same step, on the next row: a deletion
+    stay_share: float = 1.0
+    skip_share: float = 1.0
 
 
 PLAIN = Moves()
@@ -82,19 +83,19 @@ class Warp:
 
 @kernel
 def _fill(costs: Floats, place: Floats, before: Floats, moves: Floats) -> Floats:
-    weight, stay, skip = moves[0], moves[1], moves[2]
+    stay, skip, stay_share, skip_share = moves[0], moves[1], moves[2], moves[3]
     table = np.empty((len(costs) + 1, len(place) + LANES), np.float32)
     table[:, :LANES] = FAR
     for c in range(len(place)):  # Only an edit can drop a template's rows before the first step.
-        table[0, c + LANES] = (place[c] + 1) * skip if weight == 0 else FAR
+        table[0, c + LANES] = (place[c] + 1) * skip if skip_share == 0 else FAR
     for time in range(len(costs)):
         cost, old, new = costs[time], table[time], table[time + 1]
         entered, dropped = before[time], before[time + 1]
         for c in range(len(place)):
             diagonal, below, first = old[c], new[c], place[c] == 0
             diagonal, below = (entered if first else diagonal), (dropped if first else below)
-            paid = weight * cost[c]
-            new[c + LANES] = min(min(diagonal + cost[c], old[c + LANES] + paid + stay), below + (paid + skip))
+            stayed = old[c + LANES] + stay_share * cost[c] + stay
+            new[c + LANES] = min(min(diagonal + cost[c], stayed), below + (skip_share * cost[c] + skip))
     return table
 
 
@@ -102,16 +103,16 @@ def _fill(costs: Floats, place: Floats, before: Floats, moves: Floats) -> Floats
 def _trace(
     table: Floats, costs: Floats, before: Floats, moves: Floats, firsts: Ints, lasts: Ints, stops: Ints
 ) -> Ints:
-    weight, stay, skip = moves[0], moves[1], moves[2]
+    stay, skip, stay_share, skip_share = moves[0], moves[1], moves[2], moves[3]
     paths = np.full((len(firsts), len(costs)), -1, np.int64)
     for template in range(len(firsts)):
         time, c = stops[template], lasts[template]
         while time >= 0 and c >= firsts[template]:
             paths[template, time] = c
-            first = c == firsts[template]
-            diagonal = (before[time] if first else table[time, c]) + (1 - weight) * costs[time, c]
-            stayed = table[time, c + LANES] + stay
-            skipped = (before[time + 1] if first else table[time + 1, c]) + skip
+            first, cost = c == firsts[template], costs[time, c]
+            diagonal = (before[time] if first else table[time, c]) + cost
+            stayed = table[time, c + LANES] + stay_share * cost + stay
+            skipped = (before[time + 1] if first else table[time + 1, c]) + skip_share * cost + skip
             if diagonal <= min(stayed, skipped):
                 time, c = time - 1, c - LANES
             elif stayed <= skipped:

@@ -1,6 +1,6 @@
 """The paper's own procedure: portraits of what lies between two endpoints, with its five refinements.
 
-It builds every command's portraits anew for each utterance, so it is some hundred times slower than `spotted`.
+It builds every command's portraits anew for each utterance, so it is many times slower than `spotted`.
 """
 
 from collections.abc import Sequence
@@ -61,7 +61,7 @@ class _Judge:
         return round(self.form.lags * (GROUP_WIDTHS[group] if self._settings.width_by_length else 1))
 
     def distances(self, trials: Sequence[Floats], standards: Sequence[Floats], lags: int) -> Floats:
-        """(n_trials,). Each is paired with the first standard, as the other standards are. All are prepared."""
+        """(n_trials,). Each is paired with the first standard, as the other standards are."""
         kinds = []
         if self._settings.portrait != "cross":
             own = standards if self._settings.standards == "mean" else standards[:1]

@@ -94,7 +94,7 @@ class PhaseFree:
         return _rows(np.square(xs), lags)
 
     def cross(self, xs: Sequence[Floats], y: Floats, lags: int, match_phonemes: bool) -> Floats:
-        paired = templates.warped(xs, y, _TO_LAGS[:, 1 : lags + 1]) if match_phonemes else np.array(xs)
+        paired = templates.warped(xs, y, _TO_LAGS[:, 1 : lags + 1], 0) if match_phonemes else np.array(xs)
         return _rows(paired * y, lags)
 
 
@@ -104,7 +104,7 @@ def _rows(products: Floats, lags: int) -> Floats:
 
 
 def portrait(audio_samples: Floats, other_samples: Floats | None = None) -> Floats:
-    """(ROWS, LAGS) coefficients from -1 to 1, for display: equation 1, or equation 2 with phonemes matched."""
+    """(ROWS, LAGS) from -1 to 1, for display: equation 1, or equation 2 with phonemes matched."""
     x = narrowed(audio_samples)
     y, reach = (x, 0) if other_samples is None else (narrowed(other_samples), REACH)
     return np.clip(correlations(x, y, ROWS, LAGS, reach), -1, 1)

@@ -113,7 +113,7 @@ class Recognizer:
         return judged(values, steps[own], crossed[own], from_noise, self._sizes[values.argmax()])
 
     def _whitener(self, around: Floats, sizes: Floats, presence: Floats) -> Floats:
-        """Takes spectra to rows whose lags vary alike. A change in ln P changes `(P P)^ROOT` by 2 ROOT of it."""
+        """Takes spectra to rows whose lags vary alike. `(P P)^ROOT` varies by 2 ROOT of itself with ln P."""
         noise = shrunk(around - around.mean(axis=0), NOISE_PRIOR, NOISE_PRIOR_STEPS)
         spoken, masked = (np.tile(share * sizes / sizes.mean(), 2) for share in (presence, 1 - presence))
         covariance = self._covariance * (spoken.T @ spoken) + 0.8 * noise * (masked.T @ masked)
