@@ -52,6 +52,8 @@ services:
       - everysec
       - --auto-aof-rewrite-min-size
       - 256mb
+      - --rdbcompression
+      - "no"
       - --save
       - ""
     environment:
@@ -82,6 +84,7 @@ services:
     environment:
       <<: *environment
       SAYAGAIN_HOME: /var/lib/sayagain
+      SAYAGAIN_REWRITE_S: "300"
     volumes: ["compiled:/var/cache/sayagain", "home:/var/lib/sayagain"]
 
   gateway:

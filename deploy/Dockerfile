@@ -15,5 +15,7 @@ RUN useradd --uid 10001 --create-home sayagain \
 COPY --from=build /opt/sayagain /opt/sayagain
 # The installed package is read-only to its user, so compiled code goes to a volume that the workers share.
 ENV PATH=/opt/sayagain/bin:$PATH NUMBA_CACHE_DIR=/var/cache/sayagain
+# Or glibc gives each batch's buffers back to the system, and faults them in again for the next.
+ENV MALLOC_MMAP_THRESHOLD_=4194304 MALLOC_TRIM_THRESHOLD_=16777216
 USER 10001
 CMD ["sayagain", "--help"]

@@ -1,19 +1,21 @@
 """Child processes that do not outlive their parent."""
 
-import ctypes
-import signal
+import os
 import subprocess
 import sys
 import time
 from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import Any
 
 Process = subprocess.Popen[bytes]
 
 PYTHON = (sys.executable, "-P", "-m")  # -P keeps the working folder, which may hold anything, off the path.
 
-_PR_SET_PDEATHSIG = 1
+# Asks for SIGTERM at the parent's death (PR_SET_PDEATHSIG), then becomes the command. Doing that between
+# fork and exec instead could deadlock a parent that has threads.
+_TETHER = """import ctypes, os, sys
+ctypes.CDLL(None).prctl(1, 15)
+if os.getppid() == int(sys.argv[1]): os.execvp(sys.argv[2], sys.argv[2:])"""
 _GRACE_S = 5.0  # To finish the batch in hand.
 
 
@@ -23,7 +25,7 @@ def spawn(command: Sequence[str], **options: Any) -> Process:
     It has its own session, so Ctrl-C reaches only the parent, which stops its children in order.
     """
     if sys.platform == "linux":
-        options["preexec_fn"] = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, signal.SIGTERM)
+        command = [sys.executable, "-I", "-S", "-c", _TETHER, str(os.getpid()), *command]
     return subprocess.Popen(command, **{"stdin": subprocess.DEVNULL, "start_new_session": True, **options})
 
 

@@ -22,6 +22,8 @@ class Config(msgspec.Struct, frozen=True, rename=lambda name: f"SAYAGAIN_{name.u
     metrics_port: Annotated[int, msgspec.Meta(ge=0, le=65_535)] = 0  # 0: any free one
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     redis_memory_mb: Annotated[int, msgspec.Meta(ge=16)] = 1024  # Also assumed of a Redis with no limit.
+    # How often the trainer clears answered audio out of Redis's append-only file. Set for our own Redis.
+    rewrite_s: _Seconds | None = None
 
     @classmethod
     def from_env(cls) -> "Config":

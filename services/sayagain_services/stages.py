@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 
 PIPELINE = keys.PIPELINE
 
-_WORKERS = {
+_WORKERS: dict[str, str] = {
     "capture": "workers.capture",
     "endpoint": "workers.endpoint",
     "features": "workers.features",
-    **dict.fromkeys(VOTERS, "workers.recognizer"),
+    **dict.fromkeys(map(str, VOTERS), "workers.recognizer"),
     "vote": "workers.vote",
     "trainer": "trainer",
 }

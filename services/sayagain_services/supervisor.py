@@ -2,6 +2,7 @@
 
 import logging
 import os
+import socket
 import threading
 import time
 from collections.abc import Iterable, Mapping
@@ -19,8 +20,15 @@ from sayagain.queue.link import Link, Unavailable
 from sayagain.queue.status import Worker, live_workers, server_info
 from sayagain_services import children
 from sayagain_services.config import Config
-from sayagain_services.private_redis import PrivateRedis
+from sayagain_services.private_redis import REWRITE_S, PrivateRedis, saved_url
 from sayagain_services.stages import MISCONFIGURED, check_version
+
+_DEFAULTS = {
+    "SAYAGAIN_LOG_LEVEL": "warning",
+    # Left alone, glibc gives each batch's buffers back to the system, and faults them in again for the next.
+    "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
+}
 
 _WATCH_S = 0.25
 _TARGETS_S = 5.0
@@ -80,7 +88,8 @@ class Supervisor:
         while not self.stopping.is_set():
             with suppress(Unavailable):
                 ready = {worker.pid for worker in self._workers()}
-                if all(child.process is not None and child.process.pid in ready for child in self.children):
+                processes = [child.process for child in self.children]
+                if all(p is not None and p.returncode is None and p.pid in ready for p in processes):
                     return
             self.stopping.wait(0.05)
         self.wait()
@@ -119,8 +128,10 @@ class Supervisor:
             ) from None
         except OSError as error:
             raise SayagainError("storage_failed", f"cannot use {folder}: {error.strerror}") from error
-        if not self.url:
-            self.redis = PrivateRedis(folder / "redis", Config.from_env().redis_memory_mb)
+        # A shell may still have the URL that the last run printed.
+        if self.url in ("", saved_url(self.home)):
+            self.redis = PrivateRedis(self.home, Config.from_env().redis_memory_mb)
+            self._env.setdefault("SAYAGAIN_REWRITE_S", str(REWRITE_S))
             self.url = self.redis.url
             cleanup.callback(self.redis.stop)
             self.redis.start()
@@ -150,6 +161,10 @@ class Supervisor:
                 raise SayagainError(
                     "bad_setting", f"the {child.stage} worker cannot start: it says why above"
                 )
+            with suppress(Unavailable):  # So that no one waits for its heartbeat to be missed.
+                for worker in self._workers():
+                    if worker.pid == child.process.pid:
+                        self._link("ZREM", keys.PULSES, worker.name)
             steady = now - child.started_at > _STEADY_S or status < 0  # A signal is no fault of its own.
             child.pause_s = 0.0 if steady else min(_LONGEST_PAUSE_S, 2 * child.pause_s + _WATCH_S)
             child.process, child.due_at = None, now + child.pause_s
@@ -160,7 +175,7 @@ class Supervisor:
                 "SAYAGAIN_HOME": str(self.home),
                 "SAYAGAIN_METRICS_PORT": "0",
             }
-            env = {"SAYAGAIN_LOG_LEVEL": "warning", **os.environ, **self._env, **own}
+            env = {**_DEFAULTS, **os.environ, **self._env, **own}
             child.process = children.spawn(
                 self.command(child.stage), env=env, stdout=self._log, stderr=self._log
             )
@@ -168,7 +183,7 @@ class Supervisor:
 
     def _workers(self) -> list[Worker]:
         pids = {child.process.pid for child in self.children if child.process is not None}
-        return [worker for worker in live_workers(self._link) if worker.pid in pids]
+        return [w for w in live_workers(self._link) if w.pid in pids and w.host == socket.gethostname()]
 
     def _write_targets(self) -> None:
         """Where the metrics are, in the form that Prometheus's file_sd_configs reads."""

@@ -145,7 +145,7 @@ def stack(trained_home, tmp_path_factory) -> Iterator[Stack]:
 def redis_url(tmp_path) -> Iterator[str]:
     """An empty Redis with no workers."""
     require("redis-server", "valkey-server")
-    server = PrivateRedis(tmp_path / "redis", memory_mb=256)
+    server = PrivateRedis(tmp_path / "bare", memory_mb=256)
     server.start()
     yield server.url
     server.stop()

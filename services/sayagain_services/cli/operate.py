@@ -132,12 +132,9 @@ def _each_letter(action: str, names: list[str]) -> None:
 def _link() -> "Link":
     """With no URL set, the Redis that `up` last started on this home folder."""
     from sayagain.queue.link import Link
+    from sayagain.vocabulary.store import Store
     from sayagain_services.config import Config
+    from sayagain_services.private_redis import saved_url
 
     config = Config.from_env()
-    if config.redis_url is None:
-        from sayagain.vocabulary.store import Store
-
-        if (saved := Store().path / "run" / "redis" / "url").exists():
-            return Link(saved.read_text())
-    return Link(config.url)
+    return Link(config.redis_url or saved_url(Store().path) or config.url)

@@ -18,6 +18,7 @@ from sayagain.queue.status import live_workers, read_status
 from sayagain.result import Failure
 from sayagain_services import metrics
 from sayagain_services.outage import Outage
+from sayagain_services.private_redis import rewrite_log
 from sayagain_services.stages import Service
 from sayagain_services.trainer.finisher import Finisher
 from sayagain_services.trainer.jobs import make_worker
@@ -25,6 +26,7 @@ from sayagain_services.trainer.publisher import Publisher
 
 _SCAN_S = 0.5  # How soon a change made in the home folder by another process reaches the workers.
 _CHORES_S = 2.0
+_DOUBTS = 4  # Looks that must find no other trainer, once one was seen: Redis starts with no heartbeats.
 _ATTEMPTS = 3  # Trainers that may die of one request.
 
 _BEGIN = Script("""
@@ -49,6 +51,7 @@ class Trainer:
         self._publisher = Publisher(self._link, self._home)
         self._finisher = Finisher(self._link, self._home.store)
         self._working = False
+        self._rewritten_at = time.monotonic()
         self._unanswered: set[bytes] = set()
 
     def run(self) -> None:
@@ -71,15 +74,16 @@ class Trainer:
 
     def _become_the_trainer(self) -> bool:
         """A second trainer would replace the first one's vocabularies with its own, so it stands by."""
-        outage, waited = Outage(), 0
+        outage, waited, doubts = Outage(), 0, 0
         while not self._service.stopping.is_set():
             with outage:
                 others = [worker.name for worker in live_workers(self._link) if worker.stage == "trainer"]
-                if not others:
+                if not (others or doubts):
                     self._reserve_versions()
                     self._publisher.scan()
                     return True
-                if (waited := waited + 1) == 10:
+                waited, doubts = waited + 1, _DOUBTS if others else doubts - 1
+                if others and waited == 20:
                     _log.warning("standing by: another trainer serves this Redis", extra={"other": others[0]})
                 time.sleep(_SCAN_S)
         return False
@@ -103,11 +107,18 @@ class Trainer:
                         chores_at = time.monotonic() + _CHORES_S
                         self._publisher.retire()
                         self._requeue()
+                        self._forget_audio()
         except Exception:
             _log.exception("the watcher failed, so exiting to be restarted")
             os.kill(os.getpid(), signal.SIGTERM)
         finally:
             self._finisher.stop()
+
+    def _forget_audio(self) -> None:
+        every_s = self._service.config.rewrite_s
+        if every_s is not None and time.monotonic() - self._rewritten_at > every_s:
+            self._rewritten_at = time.monotonic()
+            rewrite_log(self._link)
 
     def _requeue(self) -> None:
         """RQ would take minutes to notice a job whose worker was killed. A spare job does nothing."""

@@ -35,7 +35,13 @@ class Scorer(Worker):
         ticket = self.ticket(entry)
         if self.voter not in ticket.voters:
             return steps.ABSTAIN
-        return steps.score(self._recognizer(ticket.model).score(unpack(entry.fields[b"body"], Frames)))
+        try:
+            return steps.score(self._recognizer(ticket.model).score(unpack(entry.fields[b"body"], Frames)))
+        except Exception as error:
+            if is_passing(error):
+                raise
+            _log.exception("failed to score, so the vote goes on without it", extra={"id": ticket.id})
+            return steps.NO_SCORE
 
     def connected(self) -> None:
         self.tick()

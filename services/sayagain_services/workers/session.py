@@ -37,7 +37,7 @@ class Checkpoint(msgspec.Struct, kw_only=True):
     opened: str  # the id of the session's first entry
     options: Options | None = None  # None once the session has failed: its chunks are dropped
     seq: int = 0  # of the first chunk that is kept
-    offset_s: float = 0.0  # where that chunk begins
+    offset: int = 0  # where that chunk begins, in bytes
     answered_s: float = 0.0  # no utterance before this may be sent again
     count: int = 0  # results so far
 
@@ -47,7 +47,7 @@ class _Mark(NamedTuple):
 
     entry_id: bytes
     seq: int
-    offset_s: float
+    offset: int
 
 
 class Session:
@@ -64,8 +64,9 @@ class Session:
         self._stream = name.decode(errors="replace")
         self._marks: deque[_Mark] = deque()
         self._listening = False
-        self._seq, self._offset_s = (saved.seq, saved.offset_s) if saved else (0, 0.0)
-        self._saved_s = self._offset_s
+        self._second = 0  # bytes of PCM
+        self._seq, self._offset = (saved.seq, saved.offset) if saved else (0, 0)
+        self._saved_offset = self._offset
         self._skip_s = saved.answered_s if saved else -1.0
 
     @property
@@ -94,18 +95,18 @@ class Session:
 
     def save(self) -> tuple[Any, ...]:
         """The first entry to keep, and the checkpoint, which is empty if no session is open."""
-        self.unsaved, self._saved_s = False, self._offset_s
+        self.unsaved, self._saved_offset = False, self._offset
         milliseconds, number = self.cursor.split(b"-")
-        first = _Mark(b"%b-%d" % (milliseconds, int(number) + 1), self._seq, self._offset_s)
+        first = _Mark(b"%b-%d" % (milliseconds, int(number) + 1), self._seq, self._offset)
         if self.state is None:
             return first.entry_id, b""
         if self._marks:
             settled_s = self._segmenter.settled_s
-            while len(self._marks) > 1 and self._marks[1].offset_s <= settled_s - LEAD_IN_S:
+            while len(self._marks) > 1 and self._marks[1].offset <= (settled_s - LEAD_IN_S) * self._second:
                 self._marks.popleft()
             first = self._marks[0]
             self.state.answered_s = max(self.state.answered_s, settled_s)
-        self.state.seq, self.state.offset_s = first.seq, first.offset_s
+        self.state.seq, self.state.offset = first.seq, first.offset
         return first.entry_id, pack(self.state)
 
     def _take(self, entry: Entry, now_s: float, refusal: SayagainError | None) -> None:
@@ -138,7 +139,8 @@ class Session:
             raise SayagainError("bad_entry", "a live stream's first chunk must give its sample `rate`")
         pcm_format(options.rate, options.channels, options.noise_channel)
         admit(self._catalog, options, "", 0.0, None)
-        self._seq, self._offset_s = _number(entry.fields, b"seq", int), options.offset_s or 0.0
+        self._seq = _number(entry.fields, b"seq", int)
+        self._offset = self._saved_offset = options.offset
         state.options = options
         return state
 
@@ -153,8 +155,7 @@ class Session:
 
     def _report_gap(self, fields: dict[bytes, bytes]) -> None:
         self._lose_place()
-        if b"offset_s" in fields:
-            self._offset_s = max(self._offset_s, _number(fields, b"offset_s", float))
+        self._offset = max(self._offset, _number(fields, b"offset", int, b"0"))
         error = SayagainError("lost_audio", f"chunk {self._seq} of the stream never came, or came too late")
         ticket = self._ticket()
         self.steps.append(steps.answer(ticket, ticket.failure(error)))
@@ -162,19 +163,19 @@ class Session:
     def _hear(self, entry_id: bytes, seq: int, chunk: bytes, options: Options) -> None:
         ear = self._catalog.newest(options.vocab)[1].ear
         if not self._listening:
-            self._decoder = PcmDecoder(pcm_format(options.rate or 0, options.channels, options.noise_channel))
-            self._segmenter = Segmenter(ear, start_s=self._offset_s)
-            self._listening, self._stray_bytes = True, 0
-        self._segmenter.ear = ear
-        frame_bytes = 2 * options.channels
-        duration_s = len(chunk) / (frame_bytes * self._decoder.pcm.rate_hz)
-        if duration_s > limits.MAX_CLIP_S:
+            pcm = pcm_format(options.rate or 0, options.channels, options.noise_channel)
+            self._decoder, self._second = PcmDecoder(pcm), 2 * pcm.channels * pcm.rate_hz
+            stray = self._offset % (2 * pcm.channels)  # A chunk may begin in the middle of a sample.
+            self._segmenter = Segmenter(ear, start_s=(self._offset - stray) / self._second)
+            self._listening, lead = True, bytes(stray)
+        else:
+            self._segmenter.ear, lead = ear, b""
+        if len(chunk) > limits.MAX_CLIP_S * self._second:
             raise SayagainError("too_long", f"one chunk may hold at most {limits.MAX_CLIP_S} s")
-        if not self._stray_bytes:
-            self._marks.append(_Mark(entry_id, seq, self._offset_s))
-        self._stray_bytes = (self._stray_bytes + len(chunk)) % frame_bytes
-        self._offset_s += duration_s
-        self.unsaved |= self._offset_s - self._saved_s >= _SAVE_S
+        self._marks.append(_Mark(entry_id, seq, self._offset))
+        self._offset += len(chunk)
+        self.unsaved |= self._offset - self._saved_offset >= _SAVE_S * self._second
+        chunk = lead + chunk
         if chunk:
             self._send(self._segmenter.feed(self._decoder.feed(chunk)))
         else:

@@ -143,7 +143,9 @@ def score(scores: object) -> Step:
     return Step((b"score", pack(scores)))
 
 
-ABSTAIN = Step((b"score",))
+ABSTAIN = Step((b"score",))  # from a voter that was not asked
+FAILED = pack(None)
+NO_SCORE = Step((b"score", FAILED))
 
 
 def answer(ticket: Ticket, result: Result, how: bytes = b"answer") -> Step:

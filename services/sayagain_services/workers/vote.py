@@ -5,6 +5,7 @@ import time
 from msgspec.structs import replace
 
 from sayagain.endpoint.utterance import Heard
+from sayagain.errors import SayagainError
 from sayagain.model import Manifest
 from sayagain.queue.link import Entry
 from sayagain.queue.messages import Ticket, unpack
@@ -64,7 +65,10 @@ class Vote(Worker):
     def handle(self, entry: Entry) -> Step:
         ticket, fields = self.ticket(entry), entry.fields
         heard = unpack(fields[b"body"], Heard)
-        scores = {v: unpack(data, Scores) for v in ticket.voters if (data := fields.get(v.encode()))}
+        answers = {voter: data for voter in ticket.voters if (data := fields.get(voter.encode()))}
+        scores = {voter: unpack(data, Scores) for voter, data in answers.items() if data != steps.FAILED}
+        if answers and not scores:
+            raise SayagainError("voters_failed", "no voter could score this audio: see the workers' logs")
         late = ticket.expires_at is not None and self.link.now_s() > ticket.expires_at
         if not scores and heard.problem is None:
             heard = replace(heard, problem="expired")  # Only a live ballot closes with no score.

@@ -23,6 +23,8 @@ from sayagain.queue.link import OPTIONS, RETRY_S, Command, Entry, Script, Unavai
 from sayagain.queue.status import Status
 from sayagain.result import Result
 
+_QUIET_CHECK_S = 7  # Between looks at the workers, for each stream on which nothing is said.
+
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
@@ -222,7 +224,7 @@ class AsyncClient:
 
     async def _write(self) -> None:
         """All that gathered during one round trip goes in the next, and its chunks in one script call."""
-        line = _Line(self._url)
+        line, batch = _Line(self._url), []
         try:
             while True:
                 batch = [await self._outbox.get()]
@@ -237,11 +239,10 @@ class AsyncClient:
                     added = replies.pop()
                     replies += [added] * len(chunks) if isinstance(added, SayagainError) else added
                 for (_, future), reply in zip(others + chunks, replies, strict=True):
-                    if not future.done():
-                        (future.set_exception if isinstance(reply, SayagainError) else future.set_result)(
-                            reply
-                        )
+                    _settle(future, reply)
         finally:
+            for _, future in batch + [self._outbox.get_nowait() for _ in range(self._outbox.qsize())]:
+                _settle(future, Unavailable("the client was closed"))
             await line.close()
 
     async def _read(self) -> None:
@@ -311,17 +312,25 @@ class AsyncStream:
             await asyncio.to_thread(self._sending.check)
 
 
+def _settle(future: asyncio.Future[Any], reply: object) -> None:
+    if future.done():  # Its caller was cancelled.
+        return
+    if isinstance(reply, SayagainError):
+        future.set_exception(reply)
+    else:
+        future.set_result(reply)
+
+
 async def _next_reply(
     replies: asyncio.Queue[Entry], patience: Patience, is_due: Callable[[], bool] = lambda: True
 ) -> Entry:
     while True:
         with suppress(TimeoutError):
-            async with asyncio.timeout(1):
+            async with asyncio.timeout(1 if is_due() else _QUIET_CHECK_S):
                 return await replies.get()
-        if is_due():
-            await asyncio.to_thread(patience.check)
-        else:
-            patience.renew()
+        if not is_due():
+            patience.extend()
+        await asyncio.to_thread(patience.check)
 
 
 async def _apart(function: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:

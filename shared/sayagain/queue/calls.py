@@ -123,6 +123,10 @@ class Patience:
     def renew(self) -> None:
         self._since = self._served_at = self._checked_at = time.monotonic()
 
+    def extend(self) -> None:
+        """No answer is due yet, but the workers must be there."""
+        self._since = time.monotonic()
+
     def check(self) -> None:
         now = time.monotonic()
         if now - self._checked_at >= 1:
@@ -170,7 +174,7 @@ class Sender:
         return self._record("end", 1)
 
     def _record(self, *more: Any) -> tuple[Any, ...]:
-        fields = ("seq", self._seq, "offset_s", self._sent_bytes / self._second_bytes, *self._fields, *more)
+        fields = ("seq", self._seq, "offset", self._sent_bytes, *self._fields, *more)
         self._seq += 1
         return (len(fields), self.name, _BACKLOG_S * self._second_bytes + limits.MIB, *fields)
 

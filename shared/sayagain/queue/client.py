@@ -152,8 +152,10 @@ class Client:
                 for reply in arrived:
                     for result in receiver.take(reply):
                         yield calls.unless_expired(result, self.link.now_s())
-                if arrived or feeder.is_alive():
+                if arrived:
                     patience.renew()
+                elif feeder.is_alive():
+                    patience.extend()
                 elif not feeder.ended and feeder.error is not None:
                     raise feeder.error
                 patience.check()

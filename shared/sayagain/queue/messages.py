@@ -19,7 +19,8 @@ MAX_FIELD_BYTES = 4_096  # of any field but the audio
 MAX_AGE_S = 10**9
 MAX_REQUEST_BYTES = 256 << 20  # of takes or an archive, which Redis holds whole on the way
 
-_ARRAY = 1  # msgpack's extension code
+_ARRAY, _PCM = 1, 2  # msgpack extension codes
+_FULL_SCALE = np.float32(1 << 15)
 _T = TypeVar("_T")
 
 
@@ -38,7 +39,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     # Of live streams only:
     rate: int | None = None
     channels: int = 1
-    offset_s: Annotated[float, msgspec.Meta(ge=0, le=1e10)] | None = None
+    offset: Annotated[int, msgspec.Meta(ge=0, le=10**15)] = 0  # bytes of PCM before this chunk
 
     @property
     def voter_names(self) -> list[str] | None:
@@ -151,11 +152,20 @@ class Answer(msgspec.Struct, frozen=True):
 def _pack_array(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
+    if value.dtype == np.float32 and value.ndim == 1 and len(value) > 1000:
+        # Most audio came as 16-bit samples and still is exactly those. Bytes are most of what a hop costs.
+        with np.errstate(all="ignore"):
+            scaled = value * _FULL_SCALE
+            pcm = scaled.astype("<i2")
+        if (pcm == scaled).all():
+            return msgspec.msgpack.Ext(_PCM, pcm.data)
     head = msgspec.msgpack.encode((value.dtype.str, value.shape))
     return msgspec.msgpack.Ext(_ARRAY, b"".join((bytes([len(head)]), head, np.ascontiguousarray(value).data)))
 
 
 def _unpack_array(code: int, data: memoryview) -> Any:
+    if code == _PCM:
+        return np.frombuffer(data, "<i2") * (1 / _FULL_SCALE)
     start = 1 + data[0]
     dtype, shape = msgspec.msgpack.decode(data[1:start], type=tuple[str, tuple[int, ...]])
     if code != _ARRAY or np.dtype(dtype).kind not in "biuf":
