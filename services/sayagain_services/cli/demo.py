@@ -1,5 +1,6 @@
 """`sayagain demo`."""
 
+import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -23,6 +24,7 @@ def demo() -> None:
     """Enroll a bundled vocabulary, recognize it in engine noise, and show each vote."""
     from sayagain.settings import VOTERS
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it cleans up, as after Ctrl-C.
     print("The voice and the noise are synthetic: this shows how sayagain works, not how well.", flush=True)
     with _scratch_vocabulary() as (backend, vocab):
         takes = sayagain.scan_folder(TAKES)
