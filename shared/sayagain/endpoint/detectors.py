@@ -10,7 +10,7 @@ from sayagain.audio.spectrum import BIN_HZ, WINDOW, power_spectrum
 from sayagain.methods import Detector
 
 SURE, MAYBE, SILENT = 1.0, 0.1, -0.25  # one sure step pays for a pause of four
-HIGH, LOW = 4.0, 1.5  # the thresholds, in the noise's deviations above its mean
+HIGH, LOW = 4.0, 2.0  # the thresholds, in the noise's deviations above its mean
 MIN_DEVIATION = 0.1  # of the mean: a few frames of steady noise understate how far it strays
 
 N_SUB_BANDS = 16

@@ -14,7 +14,7 @@ _TO_LAGS = _COSINES * np.r_[0.5, np.ones(N_BINS - 2), 0.5].astype(np.float32)[:,
 
 def autocorrelation(power: Floats) -> Floats:
     """(n, n_bins) power spectra to (n, ORDER + 1) lags. Those of speech and of noise add up."""
-    return power[:, :N_BINS] @ _TO_LAGS
+    return np.asarray(power[:, :N_BINS] @ _TO_LAGS)
 
 
 def envelope(cepstra: Floats) -> Floats:

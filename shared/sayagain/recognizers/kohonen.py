@@ -47,7 +47,8 @@ def learn_online(vectors: Floats, codes: Floats) -> None:
 def _spread_out(vectors: Floats, count: int) -> Floats:
     """Vectors to start from, each the furthest from those before it: a rare sound is what marks a word."""
     norms = np.square(vectors).sum(axis=1)
-    chosen, nearest = [], np.full(len(vectors), np.inf, np.float32)
+    chosen: list[int] = []
+    nearest = np.full(len(vectors), np.inf, np.float32)
     while len(chosen) < count and nearest.max() > 1e-2:
         chosen.append(int(nearest.argmax()))
         np.minimum(nearest, norms - 2 * (vectors @ vectors[chosen[-1]]) + norms[chosen[-1]], out=nearest)
@@ -118,7 +119,8 @@ class Recognizer:
         heard = energies(frames, self._settings.wavelets)
         match = self._codes.match(heard)
         distances = np.column_stack([match.distances, match.noise])  # The last code is the noise itself.
-        starts, sounds = np.arange(len(distances)), distances
+        starts: Ints = np.arange(len(distances))
+        sounds = distances
         if self._settings.symbols == "phonemes":
             starts = phoneme_starts(log_steps(heard.mel)[:, :N_BANDS])
             sounds = _by_phoneme(distances, starts)

@@ -4,6 +4,7 @@ A take is (n_steps, n) features. `white` (n, n_dims) takes them to where distanc
 """
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -59,8 +60,8 @@ def clusters(takes: Sequence[Floats], white: Floats) -> list[Floats]:
         centre = linear_average(takes)
         distortion = np.square((warped(takes, centre, white) - centre) @ white).mean(axis=(1, 2))
         near = distortion <= OUTLIER * np.median(distortion)
-        found.append(linear_average([takes[index] for index in np.flatnonzero(near)]))
-        takes = [takes[index] for index in np.flatnonzero(~near)]
+        found.append(linear_average(list(compress(takes, near))))
+        takes = list(compress(takes, ~near))
     return found
 
 

@@ -14,7 +14,7 @@ __all__ = ["Recognizer", "portrait", "train"]
 
 
 def train(lesson: base.Lesson) -> Arrays:
-    return (spotted if lesson.settings.ccp.form == "spotted" else bounded).train(lesson)
+    return spotted.train(lesson) if lesson.settings.ccp.form == "spotted" else bounded.train(lesson)
 
 
 def Recognizer(arrays: Arrays, settings: Settings) -> base.Recognizer:

@@ -41,7 +41,7 @@ def _coefficients(segment: Floats, y: Floats, start: int, count: int) -> Floats:
         for j in range(length):
             value = stretch[j] - stretch[0]
             product, total, squares = product + centred[j] * value, total + value, squares + value * value
-        r[shift] = product / np.sqrt(max(float(spread) * (squares - total * total / length), 1e-36))
+        r[shift] = product / np.sqrt(max(float(spread) * float(squares - total * total / length), 1e-36))
     return r
 
 
@@ -57,7 +57,7 @@ def correlations(x: Floats, y: Floats, rows: int, lags: int, reach: int) -> Floa
     for row in range(rows):
         segment = x[row * x_length : (row + 1) * x_length]
         start = max(start, (row - reach) * y_length)
-        start += _coefficients(segment, y, start, (row + reach) * y_length - start + 1).argmax()
+        start += int(_coefficients(segment, y, start, (row + reach) * y_length - start + 1).argmax())
         image[row] = _coefficients(segment, y, start + 1, lags)
     return image
 
