@@ -24,7 +24,7 @@ export function heatmap(canvas, columns) {
 export function waveform(canvas, samples) {
   const context = canvas.getContext("2d");
   const bars = canvas.width / 6;
-  context.fillStyle = getComputedStyle(document.querySelector("footer a")).color;
+  context.fillStyle = "#2a9d92"; // Reads on the light theme and on the dark.
   for (let bar = 0; bar < bars; bar++) {
     const part = samples.subarray((bar * samples.length) / bars, ((bar + 1) * samples.length) / bars);
     const peak = part.reduce((most, sample) => Math.max(most, Math.abs(sample)), 0);

@@ -5,8 +5,11 @@ import { closeMicrophone } from "./microphone.js";
 
 const VIEWS = ["teach", "try", "watch"];
 
-const complain = (error) => error.name === "AbortError" || note("problem", "bad", error.message);
-addEventListener("unhandledrejection", (event) => complain(event.reason));
+const complain = (error) => note("problem", "bad", error.message);
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason.name === "AbortError") event.preventDefault(); // We stopped following something.
+  else complain(event.reason);
+});
 addEventListener("vocabulary", () => note("problem", "bad"));
 
 try {

@@ -136,4 +136,8 @@ $("remove-command").onclick = async () => {
 holdToRecord($("record"), record);
 addEventListener("vocabulary", render);
 addEventListener("vocabulary", followTraining);
-addEventListener("vocabularychosen", () => drafts.clear());
+addEventListener("vocabularychosen", () => {
+  drafts.clear();
+  cards.clear();
+  note("take-note", "");
+});

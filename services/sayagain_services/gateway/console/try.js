@@ -59,6 +59,9 @@ async function showPicture(utterance) {
   const { start_s, end_s, snr_db } = utterance.result;
   const found = start_s !== null;
   const [start, end] = [start_s - utterance.offset_s, end_s - utterance.offset_s].map((time) => Math.max(0, time));
+  for (const id of ["spectrogram", "portrait"]) heatmap($(id), []); // Never the last one's beside this verdict.
+  $("speech").hidden = true;
+  $("endpoints").textContent = "drawing…";
   utterance.picture ??= json("POST", "picture", { query: found ? { start_s: start, end_s: end } : {}, body: utterance.wav });
   const { duration_s, spectrogram, portrait } = await utterance.picture;
   if (utterance !== shown) return;

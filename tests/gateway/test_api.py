@@ -1,0 +1,299 @@
+"""The HTTP API and the WebSocket, on a gateway process with real workers behind it."""
+
+import json
+import socket
+import unicodedata
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect
+
+from sayagain import limits
+from sayagain.audio.decode import decode
+from sayagain.audio.signal import PcmFormat
+from sayagain.audio.wav import to_pcm, to_wav
+from sayagain.result import Result
+from sayagain.settings import IGNORE, VOTERS
+from sayagain_services.gateway.recognition import MAX_MESSAGE_BYTES
+from sayagain_services.gateway.teaching import MAX_COLUMNS, oddity
+from tests.support.forms import save
+from tests.support.stack import wait_for
+from tests.support.takes import COMMANDS, VOCAB, spoken, take_files, try_file
+
+RECOGNIZE = f"/api/vocabularies/{VOCAB}/recognize"
+GEAR_UP = try_file("gear up").read_bytes()
+
+
+def teach(gateway, vocab, command, said, count=3):
+    files = [("file", (path.name, path.read_bytes())) for path in take_files(said)[:count]]
+    response = gateway.post(f"/api/vocabularies/{vocab}/takes", params={"command": command}, files=files)
+    return response.raise_for_status().json()
+
+
+def events(response):
+    return (json.loads(line[6:]) for line in response.iter_lines() if line.startswith("data: "))
+
+
+def fault(response):
+    return response.status_code, response.json()["error"]["code"]
+
+
+def test_an_upload_gets_the_same_result_as_in_process(gateway, trained_home):
+    expected = json.loads(trained_home.recognize(VOCAB, GEAR_UP).to_json())
+    as_body = gateway.post(RECOGNIZE, content=GEAR_UP, params={"id": "a1"}).json()
+    as_form = gateway.post(RECOGNIZE, files={"audio": ("шасі.flac", GEAR_UP)}, params={"id": "a1"}).json()
+    assert as_body == expected | {"id": "a1"}
+    assert as_form == as_body | {"file": "шасі.flac"}
+    assert (as_body["command"], set(as_body["votes"])) == ("gear up", set(VOTERS))
+
+
+def test_options_reach_the_workers(gateway):
+    speech = spoken(["gear up"])
+    stereo = save(np.stack([np.random.default_rng(0).normal(0, 1e-3, len(speech)), speech], axis=1))
+    result = gateway.post(
+        RECOGNIZE, content=stereo, params={"voters": "hmm, gmm", "noise_channel": 0, "live": 1}
+    ).json()
+    assert (result["best"], set(result["votes"])) == ("gear up", {"hmm", "gmm"})
+    assert result["expires_at"] is not None
+
+
+def test_uploads_at_once_each_get_their_own_result(gateway):
+    said = COMMANDS * 8
+    with ThreadPoolExecutor(8) as pool:
+        responses = pool.map(
+            lambda command: gateway.post(RECOGNIZE, content=try_file(command).read_bytes()), said
+        )
+    assert tuple(response.json()["best"] for response in responses) == said
+
+
+def test_silence_is_a_rejection_and_no_error(gateway):
+    response = gateway.post(RECOGNIZE, content=to_wav(np.zeros(16_000)))
+    assert (response.status_code, response.json()["reason"]) == (200, "no_speech")
+
+
+@pytest.mark.parametrize(
+    ("path", "request_", "expected"),
+    [
+        (RECOGNIZE, {"content": b"just some notes"}, (422, "not_audio")),
+        (RECOGNIZE, {"content": to_pcm(decode(GEAR_UP).samples)}, (422, "not_audio")),
+        (RECOGNIZE, {"content": b""}, (422, "empty_audio")),
+        (
+            RECOGNIZE,
+            {"content": save(np.zeros(16_000 * (limits.MAX_CLIP_S + 1)), form="FLAC")},
+            (413, "too_long"),
+        ),
+        (RECOGNIZE, {"files": {"file": GEAR_UP}, "data": {"voters": "hmm"}}, (422, "bad_request")),
+        (f"{RECOGNIZE}?noise_channel=left", {"content": GEAR_UP}, (422, "bad_request")),
+        ("/api/vocabularies/nowhere/recognize", {"content": GEAR_UP}, (404, "unknown_vocabulary")),
+    ],
+    ids=["text", "raw PCM", "empty", "too long", "option in the form", "bad option", "no such vocabulary"],
+)
+def test_bad_input_is_a_result_that_names_the_cause(gateway, path, request_, expected):
+    response = gateway.post(path, **request_)
+    assert fault(response) == expected
+    assert response.json()["command"] is None
+
+
+def test_a_vocabulary_from_first_take_to_deletion(gateway, vocab):
+    base, odd_name = f"/api/vocabularies/{vocab}", "../й/<b>?#%2F"
+    teach(gateway, vocab, "lights", "landing lights")
+    added = teach(gateway, vocab, unicodedata.normalize("NFD", odd_name), "gear up")["added"]
+    assert teach(gateway, vocab, odd_name, "gear up")["duplicates"] == 3
+    assert gateway.post(f"{base}/recognize", content=GEAR_UP).json()["best"] == odd_name
+    with gateway.stream("GET", f"{base}/training") as response:
+        assert list(events(response))[-1]["trained"]
+
+    take, which = f"{base}/takes/{added[0]['id']}", {"command": odd_name}
+    assert gateway.get(take, params=which).content == take_files("gear up")[0].read_bytes()
+    assert gateway.get(take, params=which | {"wav": True}).content.startswith(b"RIFF")
+    assert gateway.delete(take, params=which).status_code == 204
+    assert fault(gateway.get(take, params=which)) == (404, "unknown_take")
+    assert gateway.patch(f"{base}/settings", json={"language": "uk"}).json()["settings"]["language"] == "uk"
+    assert fault(gateway.patch(f"{base}/settings", json={"min_confidence": 7})) == (422, "bad_setting")
+
+    archive = gateway.get(f"{base}/archive").content
+    assert gateway.delete(f"{base}/commands", params=which).status_code == 204
+    assert gateway.post(f"{base}/recognize", content=GEAR_UP).json()["best"] == "lights"
+    assert len(gateway.post(f"{base}/archive", content=archive).json()["added"]) == 2
+    assert fault(gateway.post(f"{base}/archive", content=b"PK no zip")) == (422, "bad_archive")
+    assert gateway.delete(base).status_code == 204
+    assert vocab not in [each["name"] for each in gateway.get("/api/vocabularies").json()]
+
+
+def test_a_missing_name_never_widens_a_deletion(gateway, vocab):
+    teach(gateway, vocab, "up", "gear up", 1)
+    for path in (
+        "/",
+        "/commands",
+        "/commands?command=",
+        "/takes/?command=up",
+        "/takes/%20?command=up",
+        "%2F",
+    ):
+        assert gateway.delete(f"/api/vocabularies/{vocab}{path}").is_client_error, path
+    assert len(gateway.get(f"/api/vocabularies/{vocab}").json()["commands"]["up"]) == 1
+
+
+def test_one_silent_take_fails_its_whole_upload_by_name(gateway, vocab):
+    files = [("file", ("good.flac", GEAR_UP)), ("file", ("mute.wav", to_wav(np.zeros(16_000))))]
+    response = gateway.post(f"/api/vocabularies/{vocab}/takes?command=up", files=files)
+    assert fault(response) == (422, "silent_take")
+    assert "mute.wav" in response.json()["error"]["message"]
+    with gateway.stream("GET", f"/api/vocabularies/{vocab}/training") as response:
+        assert [step["error"]["code"] for step in events(response)] == ["empty_vocabulary"]
+
+
+def test_results_can_be_followed_and_resumed(gateway, stack):
+    start = stack.mark()
+    with gateway.stream("GET", "/api/results", params={"vocab": VOCAB}) as response:
+        gateway.post("/api/vocabularies/other/recognize", content=GEAR_UP)
+        gateway.post(RECOGNIZE, content=GEAR_UP, params={"id": "first"})
+        assert next(events(response))["id"] == "first"
+    middle = stack.mark()
+    gateway.post(RECOGNIZE, content=GEAR_UP, params={"id": "second"})
+    with gateway.stream(
+        "GET", "/api/results", params={"after": start}, headers={"Last-Event-ID": middle}
+    ) as response:
+        assert next(events(response))["id"] == "second"
+    assert fault(gateway.get("/api/results?after=yesterday")) == (422, "bad_request")
+
+
+def test_checking_a_take_publishes_no_command(gateway, stack):
+    mark, check = stack.mark(), f"/api/vocabularies/{VOCAB}/check"
+    assert gateway.post(check, params={"command": "gear up"}, content=GEAR_UP).json() == {"odd": None}
+    assert '"gear up"' in gateway.post(check, params={"command": "flaps down"}, content=GEAR_UP).json()["odd"]
+    assert stack.results(mark) == []
+
+
+@pytest.mark.parametrize(
+    ("result", "command", "n_takes", "words"),
+    [
+        (Result(command="b", best="b"), "a", 0, 'sounds like "b"'),
+        (Result(command="b", best="b"), IGNORE, 0, 'sounds like "b"'),
+        (Result(best="a", reason="unknown_word"), "a", 2, "does not sound like"),
+        (Result(best="b", reason="ambiguous"), "a", 2, "does not sound like"),
+        (Result(best="a", reason="too_long"), "a", 2, "longer"),
+        (Result(best="a", reason="unknown_word"), "a", 1, None),
+        (Result(best="a", reason="unknown_word"), IGNORE, 5, None),
+        (Result(best="a", reason="too_noisy"), "a", 5, None),
+    ],
+)
+def test_what_makes_a_take_odd(result, command, n_takes, words):
+    odd = oddity(result, command, n_takes)
+    assert odd is None if words is None else words in odd
+
+
+def test_a_spectrogram_shows_a_tone_where_it_is(gateway):
+    time_s = np.arange(20 * 16_000) / 16_000
+    tones = 0.3 * np.sin(2 * np.pi * np.where(time_s < 10, 400, 4000) * time_s)
+    picture = gateway.post("/api/picture", content=to_wav(tones)).json()
+    bands = np.argmax(picture["spectrogram"], axis=1)
+    assert len(bands) <= MAX_COLUMNS
+    assert bands[:190].max() < 8 < 20 < bands[210:].min()
+    assert np.ptp(picture["portrait"]) == 255
+
+
+@pytest.mark.parametrize(
+    "samples", [np.zeros(16_000), np.ones(10) / 2], ids=["silence", "shorter than a frame"]
+)
+def test_a_picture_of_nothing_is_blank(gateway, samples):
+    picture = gateway.post("/api/picture", content=to_wav(samples)).json()
+    assert not np.any(picture["spectrogram"])
+    assert picture["portrait"] == []
+
+
+def test_status_and_probes(gateway):
+    assert gateway.get("/healthz").json() == gateway.get("/readyz").json() == {"ok": True}
+    assert gateway.get("/api/status").json()["stages"]["vote"]["workers"] == 1
+
+
+def test_the_socket_returns_each_command_of_a_stream_and_keeps_no_audio(gateway, stack, trained_home):
+    files = set(stack.home.rglob("*.wav")) | set(stack.home.rglob("*.flac"))
+    pcm = to_pcm(np.repeat(spoken(COMMANDS), 3)[:, None] * [1, 1])
+    with connect(gateway.socket_url(VOCAB, "rate_hz=48000&channels=2&live=false")) as ws:
+        for at in range(0, len(pcm), 9_601):  # Chunks may end in the middle of a sample.
+            ws.send(pcm[at : at + 9_601])
+        ws.send("end")
+        results = [json.loads(message) for message in ws]
+    in_process = trained_home.listen(VOCAB, [pcm], PcmFormat(48_000, 2), live=False)
+    assert [(each["command"], each["end_s"]) for each in results] == [
+        (r.command, r.end_s) for r in in_process
+    ]
+    assert {result["best"] for result in results} == set(COMMANDS)
+    assert ws.close_code == 1000
+    wait_for(stack.is_drained, "the audio to leave Redis")
+    assert set(stack.home.rglob("*.wav")) | set(stack.home.rglob("*.flac")) == files
+
+
+def test_flush_answers_at_once_and_a_dropped_socket_frees_its_stream(gateway, stack):
+    with connect(gateway.socket_url(VOCAB)) as ws:
+        for command in COMMANDS[:2]:
+            ws.send(to_pcm(spoken([command])[:-16_000]))
+            ws.send("flush")
+            result = json.loads(ws.recv(120))
+            assert (result["best"], result["expires_at"] is None) == (command, False)
+        ws.socket.shutdown(socket.SHUT_RDWR)
+    wait_for(lambda: gateway.get("/api/status").json()["streams"] == 0, "the stream to close")
+
+
+@pytest.mark.parametrize(
+    ("name", "query", "message", "words"),
+    [
+        (VOCAB, "", None, "rate_hz"),
+        (VOCAB, "rate_hz=100", None, "rate_hz"),
+        (VOCAB, "rate_hz=16000&noise_channel=1", None, "channel"),
+        (VOCAB, "rate_hz=16000&voters=oracle", None, "oracle"),
+        ("nowhere", "rate_hz=16000", None, "nowhere"),
+        (VOCAB, "rate_hz=16000", "hello", "flush"),
+    ],
+)
+def test_the_socket_says_why_it_closes(gateway, name, query, message, words):
+    with connect(gateway.socket_url(name, query)) as ws:
+        if message:
+            ws.send(message)
+        assert words in json.loads(ws.recv(120))["error"]["message"]
+        with pytest.raises(ConnectionClosed):
+            ws.recv(120)
+    assert ws.close_code == 1008
+
+
+def test_the_socket_refuses_an_oversize_message(gateway):
+    def send_too_much():
+        ws.send(bytes(MAX_MESSAGE_BYTES + 1))
+        ws.recv(120)
+
+    with connect(gateway.socket_url(VOCAB)) as ws, pytest.raises(ConnectionClosed):
+        send_too_much()
+    assert ws.close_code in (1009, 1006)  # The rest of the message may reset the connection first.
+
+
+def test_schemathesis_finds_no_server_error(gateway, vocab):
+    teach(gateway, vocab, "up", "gear up")
+    schema = schemathesis.openapi.from_url(f"{gateway.url}/openapi.json")
+    # Following results never ends. Deleting goes last, so that the rest meet a real vocabulary.
+    operations = [each.ok() for each in schema.get_all_operations() if each.ok().path != "/api/results"]
+    operations.sort(key=lambda operation: (operation.method == "delete", -len(operation.path)))
+    assert len(operations) > 15
+    checks = schemathesis.checks.CHECKS.get_by_names(["not_a_server_error", "response_schema_conformance"])
+
+    @settings(max_examples=20, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @given(data=st.data())
+    def probe(operation, data):
+        mode = data.draw(
+            st.sampled_from(list(schemathesis.GenerationMode) if operation.query else ["positive"])
+        )
+        case = data.draw(operation.as_strategy(schemathesis.GenerationMode(mode)))
+        # The workers are shared: whatever changes a vocabulary gets this test's own.
+        if "vocab" in case.path_parameters and (operation.method != "get" or data.draw(st.booleans())):
+            case.path_parameters["vocab"] = vocab
+        case.call_and_validate(checks=checks, timeout=30)
+
+    with warnings.catch_warnings(action="ignore"):
+        for operation in operations:
+            probe(operation)
