@@ -1,6 +1,7 @@
 """`sayagain demo`."""
 
 import signal
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -47,12 +48,15 @@ def demo() -> None:
                     *votes,
                 )
             )
+    # After `make demo` the program is not on PATH.
+    program = "sayagain" if Path(sys.argv[0]).is_absolute() else sys.argv[0]
     print_table(("said", "result", "dB", "sure", *VOTERS), rows, numbers_from=2)
     print(
         "\ndB is the signal-to-noise ratio. Each voter has to pick a command's number,\n"
         'even for words that were never enrolled (?). The vote need not: "say again".\n\n'
-        'Now teach it your own:  sayagain record "lights on" --vocab home\n'
-        "                        sayagain listen --vocab home"
+        "Now teach it your own:\n"
+        f'  {program} record "lights on" --vocab home\n'
+        f"  {program} listen --vocab home"
     )
 
 
