@@ -2,7 +2,6 @@
 
 import secrets
 import shutil
-import socket
 import subprocess
 import time
 from contextlib import closing, suppress
@@ -13,6 +12,7 @@ from sayagain.errors import SayagainError
 from sayagain.queue.link import Link, Unavailable
 from sayagain.queue.status import server_info
 from sayagain_services import children
+from sayagain_services.ports import free_port
 from sayagain_services.stages import check_version
 
 SETTINGS = {
@@ -30,17 +30,6 @@ REWRITE_S = 300
 
 _FOLDER = "run/redis"
 _START_S = 120  # Time to load a full append-only file.
-
-
-def free_port(preferred: int = 0) -> int:
-    """`preferred` if nothing listens on it, or else one that the system picks."""
-    try:
-        with socket.create_server(("127.0.0.1", preferred)) as probe:
-            return int(probe.getsockname()[1])
-    except OSError:
-        if not preferred:
-            raise
-        return free_port()
 
 
 def rewrite_log(link: Link) -> None:

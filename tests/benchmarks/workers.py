@@ -110,7 +110,7 @@ def measure_sizes(stack: Stack, clips: list[bytes], count: int = 1000) -> None:
     into, out = (traffic() - before) / count / 1000
     results, parts = (stack.db.memory_usage(key, samples=0) for key in (keys.RESULTS, keys.PARTS))
     print(
-        f"A clip of {np.mean(list(map(len, files))) / 1000:.0f} kB: {into:.0f} kB into Redis, {out:.0f} kB out"
+        f"A clip of {sum(map(len, files)) / count / 1e3:.0f} kB: {into:.0f} kB into Redis, {out:.0f} kB out"
     )
     print(f"A result: {results / stack.db.xlen(keys.RESULTS):.0f} bytes. Model: {parts / MIB:.1f} MiB")
 

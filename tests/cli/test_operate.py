@@ -17,6 +17,7 @@ from sayagain.queue import keys
 from sayagain.queue.client import Client
 from sayagain.queue.link import Link
 from sayagain.queue.messages import Ticket, pack
+from sayagain_services.ports import claimed_port, free_port
 from tests.support.pages import block, blocks, run_block
 from tests.support.stack import wait_for
 from tests.support.takes import FAST, quiet_home, spoken
@@ -110,6 +111,12 @@ def test_dead_letters_are_listed_replayed_and_dropped(up):
     sayagain("dead", "drop", "all", env=up.env)
     assert client.status().dead_letters == 0
     assert "no dead letter 'x'" in sayagain("dead", "replay", "x", env=up.env).stderr
+
+
+def test_two_copies_that_start_at_once_choose_different_ports():
+    usual = free_port()
+    with claimed_port(usual) as first, claimed_port(usual) as second:
+        assert first == usual != second
 
 
 def test_a_second_up_on_one_home_is_refused(up):

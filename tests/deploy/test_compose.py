@@ -113,7 +113,7 @@ def install_wheel(folder: Path) -> Path:
         copy.parent.mkdir(exist_ok=True)
         shutil.copy(compiled, copy)
     where = subprocess.check_output(
-        [python, "-P", "-c", "import sayagain; print(sayagain.__file__)"], text=True
+        [python, "-P", "-c", "import sayagain; print(sayagain.__file__)"], text=True, env={}
     )
     assert where.startswith(str(packages))
     return python.parent

@@ -145,6 +145,22 @@ def stack_owner(stack):
     return next(worker.name for worker in stack.client.status().workers if worker.stage == "endpoint")
 
 
+@pytest.mark.parametrize("turns", range(12))
+def test_an_async_client_closes_whatever_it_is_in_the_middle_of(stack, turns):
+    async def main():
+        client = AsyncClient(stack.url)
+        await client.ping()
+        ping = asyncio.create_task(client.ping())
+        for _ in range(1 + turns):
+            await asyncio.sleep(0)
+        await asyncio.wait([asyncio.create_task(client.close()), ping], timeout=60)
+        return ping.done() and ping.exception(), asyncio.all_tasks() - {asyncio.current_task()}
+
+    error, running = asyncio.run(main())
+    assert error is None or error.code == "unavailable"
+    assert not running
+
+
 def test_no_redis_is_an_error_that_says_so():
     client = Client(f"redis://127.0.0.1:{free_port()}")
     assert client.recognize(VOCAB, b"audio").error.code == "unavailable"

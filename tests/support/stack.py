@@ -16,7 +16,8 @@ from sayagain.queue.client import Client
 from sayagain.queue.keys import PIPELINE
 from sayagain.result import Result
 from sayagain_services import children
-from sayagain_services.private_redis import PrivateRedis, free_port
+from sayagain_services.ports import free_port
+from sayagain_services.private_redis import PrivateRedis
 from sayagain_services.supervisor import Child, Supervisor
 from tests.support.tools import require, user_env
 
@@ -98,6 +99,8 @@ class Stack(Supervisor):
         process.wait()
 
     def restart_redis(self, *, empty: bool = False, number: int = signal.SIGTERM) -> None:
+        # While its disk is slow, Redis holds back writes, and a kill would lose them: see docs/deployment.md.
+        wait_for(lambda: not self.db.info("persistence")["aof_buffer_length"])
         with self.lock:
             self.redis.process.send_signal(number)
             self.redis.process.wait()

@@ -11,32 +11,35 @@ import redis
 from sayagain.audio.signal import PcmFormat
 from sayagain.audio.wav import to_pcm, to_wav
 from sayagain.queue import keys
-from sayagain_services.supervisor import Child, Supervisor
+from sayagain_services.supervisor import Child
 from tests.support.stack import SMALL, Stack, wait_for
 from tests.support.takes import COMMANDS, QUICK, VOCAB, noisy, quiet_home, spoken, try_file
 from tests.support.tools import sayagain
 
 CLIP = try_file("gear up").read_bytes()
 
-# A features worker that dies of a clip with the id "poison", for as long as the file "cursed" exists.
+# A stage that is slow on clips with the id "slow", or dies of "poison" while the file "cursed" exists.
 CURSED = """
-import os, signal
+import os, signal, time
 from sayagain_services.cli import main
-from sayagain_services.workers.features import Features
-handle = Features.handle
+from sayagain_services.workers.loop import Worker
+read_ticket = Worker.ticket
 def cursed(self, entry):
-    if self.ticket(entry).id == "poison" and os.path.exists(os.environ["SAYAGAIN_HOME"] + "/cursed"):
-        os.kill(os.getpid(), signal.SIGKILL)
-    return handle(self, entry)
-Features.handle = cursed
+    ticket = read_ticket(self, entry)
+    if (self.stage, ticket.id) == ("gmm", "slow"):
+        time.sleep(0.2)
+    if (self.stage, ticket.id) == ("features", "poison"):
+        if os.path.exists(os.environ["SAYAGAIN_HOME"] + "/cursed"):
+            os.kill(os.getpid(), signal.SIGKILL)
+    return ticket
+Worker.ticket = cursed
 main()
 """
 
 
 class CursedStack(Stack):
     def command(self, stage):
-        cursed = [sys.executable, "-c", CURSED, "worker", stage]
-        return cursed if stage == "features" else Supervisor.command(self, stage)
+        return [sys.executable, "-c", CURSED, "worker", stage]
 
 
 @pytest.fixture(scope="module")
@@ -136,6 +139,20 @@ def test_the_vote_goes_on_without_a_frozen_voter_and_is_no_surer_for_it(own):
     assert short.confidence <= full.confidence
 
 
+def test_a_backlog_longer_than_the_deadline_costs_no_file_its_voters(own):
+    for _ in range(25):
+        own.push(CLIP, vocab=VOCAB, id="slow")
+    assert [result.missing for result in own.await_results(25)] == [()] * 25
+
+
+def test_live_audio_does_not_wait_for_a_slow_voter(own):
+    for _ in range(10):
+        own.push(CLIP, vocab=VOCAB, id="slow")
+    own.push(CLIP, vocab=VOCAB, id="live", live=1, age_s=30)  # Half of its time has gone.
+    (live,) = [result for result in own.await_results(11) if result.id == "live"]
+    assert (live.best, live.missing) == ("gear up", ("gmm",))
+
+
 def test_a_voter_whose_model_is_damaged_counts_as_missing(own):
     key = own.client.manifest(VOCAB).parts["gmm"].key
     whole = own.db.hget(keys.PARTS, key)
@@ -175,6 +192,28 @@ def test_a_stream_passes_to_another_worker_in_the_middle_of_a_word(own, ending):
 
     handed_over = list(own.client.listen(VOCAB, chunks(), PcmFormat(16_000), live=False))
     assert [result.best for result in handed_over] == [result.best for result in whole]
+
+
+def test_a_stream_that_keeps_killing_workers_is_given_up(own):
+    with own.db.pipeline() as left_by_the_dead:
+        left_by_the_dead.xadd(keys.LIVE + "bad", {"seq": 0, "vocab": VOCAB, "rate": 16_000, "end": 1})
+        left_by_the_dead.hset(keys.OWNERS, "bad", "endpoint:gone").hset(
+            keys.STRIKES, keys.LIVE + "bad", 2
+        ).execute()
+    (result,) = own.await_results(1)
+    assert (result.stream, result.error.code) == ("bad", "dead_letter")
+
+
+def test_a_stream_rides_out_a_restart_of_redis(own):
+    pcm = to_pcm(spoken(COMMANDS))
+
+    def chunks():
+        yield pcm[: len(pcm) // 2]
+        own.restart_redis()
+        yield pcm[len(pcm) // 2 :]
+
+    calm, broken = (own.client.listen(VOCAB, c, PcmFormat(16_000), live=False) for c in ([pcm], chunks()))
+    assert [result.best for result in broken] == [result.best for result in calm]
 
 
 def test_models_are_published_again_when_redis_comes_back_empty(own):

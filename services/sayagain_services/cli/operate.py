@@ -26,29 +26,35 @@ def register(app: typer.Typer) -> None:
 
 def up() -> None:
     """Run every service on this machine, until Ctrl-C."""
+    import dataclasses
+
     from sayagain.vocabulary.store import Store
     from sayagain_services import logs
     from sayagain_services.config import Config
     from sayagain_services.gateway.config import Config as GatewayConfig
-    from sayagain_services.private_redis import free_port
+    from sayagain_services.ports import claimed_port, is_listening
     from sayagain_services.stages import wanted_stages
     from sayagain_services.supervisor import Supervisor
 
     config = Config.from_env()
     logs.set_up("up", "warning")
-    if not os.environ.get("SAYAGAIN_PORT"):  # Another copy may have the usual port.
-        os.environ["SAYAGAIN_PORT"] = str(free_port(GatewayConfig.from_env().port))
-    console = GatewayConfig.from_env().url
-    supervisor = Supervisor(Store().path, wanted_stages(), url=config.redis_url)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
-            signal.signal(number, lambda *_: supervisor.stopping.set())
-    note(f"Starting the workers on {supervisor.home}")
-    with supervisor:
-        if not supervisor.stopping.is_set():
-            print(f"export SAYAGAIN_REDIS_URL={supervisor.url}", flush=True)
-            note(f"Ready. The console is at {console}. Ctrl-C stops everything.")
-        supervisor.wait()
+    gateway = GatewayConfig.from_env()
+    with claimed_port(gateway.port) as port:
+        if not (os.environ.get("SAYAGAIN_PORT") and gateway.port):
+            gateway = dataclasses.replace(gateway, port=port)
+        env = {"SAYAGAIN_PORT": str(gateway.port)}
+        supervisor = Supervisor(Store().path, wanted_stages(), url=config.redis_url, env=env)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+                signal.signal(number, lambda *_: supervisor.stopping.set())
+        note(f"Starting the workers on {supervisor.home}")
+        with supervisor:
+            while not supervisor.stopping.wait(0.05):
+                if is_listening(gateway.host, gateway.port):
+                    print(f"export SAYAGAIN_REDIS_URL={supervisor.url}", flush=True)
+                    note(f"Ready. The console is at {gateway.url} and Ctrl-C stops everything.")
+                    break
+            supervisor.wait()
 
 
 def worker(stage: Annotated[str, typer.Argument(help="As `sayagain status` lists them.")]) -> None:

@@ -5,6 +5,7 @@ import logging
 import secrets
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -14,9 +15,10 @@ from sayagain.home import Home
 from sayagain.model import Manifest, Model, dump_arrays
 from sayagain.queue import keys
 from sayagain.queue.catalog import Training
-from sayagain.queue.link import Link, Script, pairs
+from sayagain.queue.link import Link, Script
 from sayagain.queue.messages import pack
 from sayagain.queue.status import read_status
+from sayagain.vocabulary.index import INDEX_FILE
 from sayagain_services.outage import is_passing
 
 # A superseded model goes once no entry has waited CALM_S at any stage for RETIRE_S. An utterance passes
@@ -51,7 +53,7 @@ class Publisher:
         self._generation = b""
         self._stamps: dict[str, object] = {}
         self._names: list[str] = []
-        self._folders: object = None
+        self._indexes: object = None
         self._unneeded_since: dict[bytes, float] = {}
 
     def scan(self) -> None:
@@ -84,9 +86,9 @@ class Publisher:
             if not old:
                 return
             _, manifests, parts = self._link.run(
-                ("HDEL", keys.MANIFESTS, *old), ("HGETALL", keys.MANIFESTS), ("HKEYS", keys.PARTS)
+                ("HDEL", keys.MANIFESTS, *old), ("HVALS", keys.MANIFESTS), ("HKEYS", keys.PARTS)
             )
-            kept = b"".join(pairs(manifests).values())
+            kept = b"".join(manifests)
             if orphans := [key for key in parts if key not in kept]:
                 self._link("HDEL", keys.PARTS, *orphans)
 
@@ -95,10 +97,11 @@ class Publisher:
         return all(stage.oldest_s < CALM_S for name, stage in stages.items() if name != "capture")
 
     def _list(self) -> list[str]:
-        """Reading every index is costly, and needless while the same ones are there."""
-        folders = sorted(self._home.store.path.glob("vocabularies/*/vocabulary.json"))
-        if folders != self._folders or len(folders) != len(self._names):
-            self._folders, self._names = folders, self._home.store.names()
+        """Reading every index is costly, and needless while none has changed."""
+        with suppress(FileNotFoundError):  # One was removed just now, and the next scan will do.
+            files = self._home.store.path.glob(f"vocabularies/*/{INDEX_FILE}")
+            if (indexes := {file: file.stat().st_mtime_ns for file in files}) != self._indexes:
+                self._indexes, self._names = indexes, self._home.store.names()
         return self._names
 
     def _publish(self, vocab: str) -> None:
@@ -111,6 +114,9 @@ class Publisher:
             vocabulary = self._home.store.read(vocab)
             untrained = vocabulary.source if vocabulary.commands and not info.trained else None
             training = b"" if untrained is None else pack(Training("waiting to be trained"))
+            if untrained is not None and untrained == self.untrained.get(vocab):
+                # This is a draft of a training that goes on, so its progress stands.
+                training = self._link("HGET", keys.TRAINING, vocab) or training
             reference, manifest = self._upload(model, vocabulary.commands)
             record = (pack(info), reference, manifest, training)
         except SayagainError as error:

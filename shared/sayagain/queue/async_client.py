@@ -38,12 +38,14 @@ class _Line:
 
     async def run(self, *commands: Command) -> list[Any]:
         """Each reply, or the error that stands for it."""
-        connection, replies = self._connection, list[Any]()
+        connection, replies, cancels = self._connection, list[Any](), _cancels()
         try:
             if connection.is_connected and await self._is_stale():
                 await self.close()
             packed = connection.pack_commands([spell(command, self._known) for command in commands])
             await connection.send_packed_command(packed, check_health=False)
+            if _cancels() > cancels:  # On Python 3.11, a cancellation that lands as a send ends is swallowed.
+                raise asyncio.CancelledError
             for _ in commands:
                 try:
                     replies.append(await connection.read_response())
@@ -310,6 +312,11 @@ class AsyncStream:
                     return
             await asyncio.sleep(calls.FULL_S)
             await asyncio.to_thread(self._sending.check)
+
+
+def _cancels() -> int:
+    task = asyncio.current_task()
+    return task.cancelling() if task else 0
 
 
 def _settle(future: asyncio.Future[Any], reply: object) -> None:
