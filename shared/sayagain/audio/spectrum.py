@@ -12,7 +12,7 @@ HOP = 160  # 10 ms
 STEP = 2 * HOP  # 20 ms: detectors and recognizers lose nothing at this pace, and work half as much
 STEP_S = STEP / RATE_HZ
 N_FFT = 512
-N_BANDS = 32
+N_BANDS = 48  # enough to tell the speaker's harmonics from those of a babble
 
 BIN_HZ = np.fft.rfftfreq(N_FFT, 1 / RATE_HZ)
 _EDGES_HZ = 700 * (np.geomspace(1 + 70 / 700, 1 + 7600 / 700, N_BANDS + 2) - 1)

@@ -6,12 +6,11 @@ from sayagain.audio.signal import Audio
 from sayagain.audio.spectrum import STEP, mel_power
 from sayagain.endpoint import health
 from sayagain.endpoint.salience import best_run
-from sayagain.endpoint.scene import MIN_STEPS, Scene, longest_steps
+from sayagain.endpoint.scene import MIN_CONTRAST, MIN_STEPS, Scene, longest_steps
 from sayagain.endpoint.utterance import Ear, Heard, Utterance
 from sayagain.result import Reason
 
-MIN_CONTRAST = 0.22  # steady noise alone stands out less than this
-CLEAR_CONTRAST = 1.5
+CLEAR_CONTRAST = 3.0
 
 
 def cut(audio: Audio, ear: Ear) -> Utterance:
@@ -32,6 +31,6 @@ def cut(audio: Audio, ear: Ear) -> Utterance:
         start += int(np.convolve(gain[start:end], np.ones(limit), "valid").argmax())
         end = start + limit
     # The less the speech stands out, the more of it may lie outside the run.
-    margin = int(np.interp(contrast, [0.7, CLEAR_CONTRAST, 3.0], [40, 20, 10]))
+    margin = int(np.interp(contrast, [2.5, 4.0, 6.0], [50, 20, 10]))
     span = max(0, start - margin), min(len(mel), end + margin)
     return scene.utterance((start, end), span, Heard(problem=problem))

@@ -10,18 +10,17 @@ from sayagain.arrays import Floats
 from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.audio.spectrum import N_BANDS, STEP, STEP_S, WINDOW, frame_count, mel_power
 from sayagain.endpoint.salience import best_run
-from sayagain.endpoint.scene import MIN_STEPS, Scene, longest_steps
+from sayagain.endpoint.scene import MIN_CONTRAST, MIN_STEPS, Scene, longest_steps
 from sayagain.endpoint.utterance import Ear, Heard, Utterance
 from sayagain.result import Warning
 
-import os
-E=lambda k,d: type(d)(os.environ.get(k,d))
-HANG_S = E('HANG',0.28)  # of quiet ends an utterance: longer than the gap before a stop consonant
-PAUSE_ROOM_S = E('PR',0.08)  # on top of the longest pause that the takes hold
+HANG_S = 0.36  # of quiet ends an utterance: longer than the gap before a stop consonant
+PAUSE_ROOM_S = 0.14  # on top of the longest pause that the takes hold
 MAX_HANG_S = 1.0
-CONTEXT_STEPS = E('CTX',15)  # the window is this much longer than the longest utterance
-MARGIN_STEPS = E('LM',14)
-MIN_EVIDENCE = E('EV',1.5)  # summed gain of a run that is worth a result
+CONTEXT_STEPS = 40  # the window is this much longer than the longest utterance
+MARGIN_STEPS = 16
+MIN_EVIDENCE = 1.5  # summed gain of a run that is worth a result
+ONSET = 0.5  # gain of a single step that may open a second word
 CHECK_STEPS = 250  # between checks of the microphone
 
 
@@ -92,14 +91,14 @@ class Segmenter:
             return found
         gain, contrast = scene.speech_gain(since)
         start, end = (since + step for step in best_run(gain[since:]))
-        if end - start < MIN_STEPS or gain[start:end].sum() < MIN_EVIDENCE:
+        if end - start < MIN_STEPS or contrast < MIN_CONTRAST or gain[start:end].sum() < MIN_EVIDENCE:
             return found
         too_long = end - start > longest_steps(self.ear)
         if not (final or too_long):
             if size - end < hang:
                 self._look_at = self._first + end + hang
                 return found
-            if gain[-3:].sum() > 0 and size - end < 2 * hang:  # Something has just begun: a second word?
+            if (gain[-2:].sum() > 0 or gain[-1] > ONSET) and size - end < 2 * hang:  # Something has just begun: a second word?
                 self._look_at = now + 3
                 return found
 

@@ -2,18 +2,33 @@
 
 import numpy as np
 
-from sayagain.arrays import Floats, kernel
-from sayagain.audio.spectrum import CENTRE_HZ
+from sayagain.arrays import Bools, Floats, kernel
+from sayagain.audio.spectrum import CENTRE_HZ, VOICE_BAND
+
+RANGE_DB = 40  # this far below the peak is echo and breath, not speech
+MAX_SWING = 4.0
 
 # Hiss and rumble are mostly noise; a fricative at a word's edge still counts for something.
 _WEIGHTS = np.where((CENTRE_HZ > 200) & (CENTRE_HZ < 4000), 1.0, 0.4).astype(np.float32)
 
 
-def salience(mel: Floats, noise: Floats) -> Floats:
-    """(n_steps,) weighted mean over the bands of `max(0, ln(mel / noise))`."""
-    weights = _WEIGHTS[: mel.shape[1]]
-    excess: Floats = np.log(np.maximum(mel / noise, 1)) @ (weights / weights.sum())
-    return excess
+def salience(mel: Floats, sounding: Bools, quantile: float) -> tuple[Floats, float]:
+    """(n_steps,) how far each step stands above the noise, and how far the noise itself usually does.
+
+    `quantile` of the sounding steps are taken to be noise. A band whose noise swings gets a higher floor, so
+    babble and rotor beats count for little where hiss would count for much.
+    """
+    n_bands = mel.shape[1]
+    levels = np.concatenate([mel, mel @ VOICE_BAND[:n_bands, None]], axis=1)
+    ranked = np.sort(levels[sounding], axis=0)
+    middle = int(quantile * len(ranked))
+    swing = np.minimum(ranked[middle] / (ranked[len(ranked) // 5] + 1e-20), MAX_SWING)
+    floor = ranked[middle] * np.maximum(swing, 2.2 - 2.4 * quantile)
+    floor[:-1] += ranked[-1, :-1].mean() * 10 ** (-RANGE_DB / 10)
+    floor[-1] = ranked[middle, -1] + ranked[-1, -1] * 10 ** (-(RANGE_DB - 10) / 10) + 1e-20
+    weights = np.append(_WEIGHTS[:n_bands] / _WEIGHTS[:n_bands].sum(), 1).astype(np.float32)
+    excess = np.log(np.maximum(levels / floor, 1)) @ weights
+    return excess, float(np.sort(excess[sounding])[middle])
 
 
 @kernel

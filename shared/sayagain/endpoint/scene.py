@@ -4,23 +4,27 @@ import numpy as np
 from msgspec.structs import replace
 
 from sayagain.arrays import Bools, Floats, Ints
+from sayagain.audio.declip import declip
 from sayagain.audio.signal import Audio
 from sayagain.audio.spectrum import STEP, STEP_S, VOICE_BAND, WINDOW, bands_within, framed
-from sayagain.endpoint import health, noise
+from sayagain.endpoint import detectors, health, noise, reference
+from sayagain.endpoint.denoise import denoise
 from sayagain.endpoint.salience import salience
 from sayagain.endpoint.utterance import Ear, Heard, Utterance
-import os
-E=lambda k,d: type(d)(os.environ.get(k,d))
 
+MIN_CONTRAST = 0.85  # steady noise stands out from itself by less; speech at 0 dB, by more
 MIN_STEPS = 4  # shorter than any syllable
 PADDING_DB = 80  # this far below the peak is digital silence, which says nothing of the noise
-RANGE_DB = 40  # this far below the peak is echo and breath, not speech
 GUARD_STEPS = 4  # next to the speech, and too likely to hold some to count as noise
 CONTEXT_STEPS = 8  # with less noise than this round the speech, the audio was trimmed
 TRIMMED_NOISE_GAIN = 0.4  # the quietest frames of trimmed audio are still partly speech
 LEVEL_STEPS = 10  # the loudest 200 ms can be measured in any noise; the whole word cannot
 ACTIVE_SHARE = 0.5  # a word's mean power, as a share of that of its loudest 200 ms
-G=eval(E('G','(0.15,0.12,0.3,0.0)'))
+THRESHOLD = 0.16  # of the way from the noise to the loudest speech: higher loses quiet syllables
+ECHO = 0.6  # what follows a loud sound is held to this share of its threshold, or its echo passes for a word
+CLEAR_DB = 20  # where speech is this far above the noise...
+STRAY_DB = 7  # ...a step this far above it is a syllable that the detector left out, not noise
+
 
 def longest_steps(ear: Ear) -> int:
     """No command lasts longer than this, however slowly it is said."""
@@ -42,13 +46,17 @@ class Scene:
 
     def speech_gain(self, since: int = 0) -> tuple[Floats, float]:
         """(n_steps,) positive where there is speech; and how far the speech after step `since` stands out."""
-        heard = np.sort(self._mel[self._sounding], axis=0)
-        # Every band is quiet at some time, even in a trimmed clip, so a low quantile finds its noise.
-        floor = 1.5 * heard[len(heard) // 5] + heard[-1].mean() * 10 ** (-RANGE_DB / 10)
-        excess = salience(self._mel, floor)
-        ranked = np.sort(excess[self._sounding])
-        low, high = ranked[len(ranked) // 4], np.sort(excess[since:])[-6:].mean()
-        return excess - (low + max(G[0] * (high - low), G[1] + G[2] * low)), float(high - low)
+        # The share of the steps that cannot be speech: none, if the audio may be a trimmed take.
+        free = 1 - self._ear.longest_s / (STEP_S * np.count_nonzero(self._sounding))
+        excess, usual = salience(self._mel, self._sounding, float(np.clip(free, 0.2, 0.5)))
+        contrast = float(np.sort(excess[since:])[-6:].mean()) - usual
+        reach = max(contrast, ECHO * (float(excess.max()) - usual))
+        gain = excess - (usual + max(THRESHOLD * reach, 0.05))
+        if self._ear.detector != "likelihood":
+            frames = framed(self._audio.samples, STEP)
+            quiet = self._sounding & (excess <= usual)
+            gain = np.where(self._sounding, detectors.speech_gain(self._ear.detector, frames, frames[quiet]), -1)
+        return gain, contrast
 
     def utterance(
         self, speech: tuple[int, int], cut: tuple[int, int], heard: Heard, spoken: Bools | None = None
@@ -56,7 +64,7 @@ class Scene:
         """`heard.offset_s` is the time of the scene's first step. `spoken` marks earlier utterances."""
         (start, end), (first, last) = speech, cut
         power = self._mel @ VOICE_BAND[: self._mel.shape[1]]
-        steps, trimmed = self._noise_steps(start, end, spoken)
+        steps, trimmed = self._noise_steps(power, start, end, spoken)
         around, noise_power = noise.splice(framed(self._audio.samples, STEP)[steps], steps), power[steps].mean()
         if trimmed:
             around *= TRIMMED_NOISE_GAIN
@@ -67,19 +75,30 @@ class Scene:
         loudest = np.convolve(power[start:end] - noise_power, np.ones(LEVEL_STEPS)).max() / LEVEL_STEPS
         level = float(max(loudest, 0.3 * noise_power, 1e-14))
         samples = self._audio.samples[first * STEP : (last - 1) * STEP + WINDOW].copy()
+        warnings = health.check(samples)
+        if "clipped" in warnings:
+            samples = declip(samples)
+        if self._audio.reference is not None:
+            wide = max(first, start - GUARD_STEPS), min(last, end + GUARD_STEPS)
+            during = reference.as_heard(self._audio.reference, self._mel, steps, wide)
+            around = around if during is None else during
+        samples, around = denoise(self._ear.denoiser, samples, around)
         heard = replace(
             heard,
             offset_s=heard.offset_s + first * STEP_S,
             start_s=heard.offset_s + start * STEP_S,
             end_s=heard.offset_s + end * STEP_S,
             snr_db=float(10 * np.log10(ACTIVE_SHARE * level / max(noise_power, level * 1e-6))),
-            warnings=health.check(samples),
+            warnings=warnings,
         )
         return Utterance(heard, samples, around, self._bandwidth_hz, level)
 
-    def _noise_steps(self, start: int, end: int, spoken: Bools | None) -> tuple[Ints, bool]:
+    def _noise_steps(self, power: Floats, start: int, end: int, spoken: Bools | None) -> tuple[Ints, bool]:
         """The steps nearest the speech that hold only noise, and whether there were too few such."""
         steps = np.flatnonzero(self._sounding if spoken is None else self._sounding & ~spoken)
+        usual = np.sort(power[self._sounding])[np.count_nonzero(self._sounding) // 5]
+        if power[start:end].max() > usual * 10 ** (CLEAR_DB / 10):
+            steps = steps[power[steps] < usual * 10 ** (STRAY_DB / 10)]
         distance = np.maximum(start - steps, steps - end + 1)
         if np.count_nonzero(distance > 0) < CONTEXT_STEPS + GUARD_STEPS:
             steps = np.flatnonzero(self._sounding)

@@ -64,7 +64,7 @@ def student(distances: Floats) -> Floats:
 class Match:
     distances: Floats  # (n_steps, n_means) squared, whitened
     noise: Floats  # (n_steps,) the same, to the noise
-    presence: Floats  # (n_means, n_bands) `g`: the share of each band that is speech
+    means: Floats  # (n_means, N_DIMS) whitened, with the noise at the origin
 
     def emissions(self) -> Floats:
         """(n_steps, n_means) log-likelihood less that of the noise."""
@@ -116,4 +116,4 @@ class Densities:
         centre = noise @ white
         means -= centre
         steps = log_steps(frames.mel) @ white - centre
-        return Match(squared_distances(steps, means), np.einsum("ij,ij->i", steps, steps), presence)
+        return Match(squared_distances(steps, means), np.einsum("ij,ij->i", steps, steps), means)
