@@ -22,7 +22,7 @@ from sayagain.result import Result
 from sayagain.settings import IGNORE, VOTERS
 from sayagain_services.gateway.recognition import MAX_MESSAGE_BYTES
 from sayagain_services.gateway.teaching import MAX_COLUMNS, oddity
-from tests.support.forms import save
+from tests.support.forms import FORMS, save
 from tests.support.stack import wait_for
 from tests.support.takes import COMMANDS, VOCAB, spoken, take_files, try_file
 
@@ -51,6 +51,16 @@ def test_an_upload_gets_the_same_result_as_in_process(gateway, trained_home):
     assert as_body == expected | {"id": "a1"}
     assert as_form == as_body | {"file": "шасі.flac"}
     assert (as_body["command"], set(as_body["votes"])) == ("gear up", set(VOTERS))
+
+
+def test_every_form_of_audio_is_recognized_and_can_be_played(gateway, vocab):
+    files = {name: form([decode(GEAR_UP).samples])[0] for name, form in FORMS.items()}
+    heard = {name: gateway.post(RECOGNIZE, content=file).json()["best"] for name, file in files.items()}
+    assert heard == dict.fromkeys(FORMS, "gear up")
+    takes = f"/api/vocabularies/{vocab}/takes"
+    (take,) = gateway.post(f"{takes}?command=up", content=files["WAV mu-law"]).json()["added"]
+    played = decode(gateway.get(f"{takes}/{take['id']}?command=up&wav=true").content)
+    assert played.samples == pytest.approx(decode(files["WAV mu-law"]).samples, abs=1e-4)
 
 
 def test_options_reach_the_workers(gateway):

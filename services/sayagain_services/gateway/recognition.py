@@ -99,7 +99,7 @@ async def accept(socket: WebSocket) -> None:
 
 async def refuse(socket: WebSocket, error: SayagainError) -> None:
     """After the handshake, since a browser shows its page nothing of a refused one."""
-    passing = error.code in ("busy", "unavailable", "timeout")
+    passing = error.code in ("busy", "unavailable", "timeout", "too_many")
     with suppress(WebSocketDisconnect):
         await socket.send_text(Result(error=Failure(error.code, error.message)).to_json().decode())
         await socket.close(

@@ -14,8 +14,8 @@ _CODES = {
     404: ("not_found", "unknown_vocabulary", "unknown_command", "unknown_take"),
     409: ("empty_vocabulary", "not_trained"),
     413: ("too_large", "too_long", "too_many"),
-    500: ("damaged_vocabulary", "storage_failed", "internal"),
-    503: ("busy", "unavailable"),
+    500: ("damaged_vocabulary", "storage_failed", "training_failed", "voters_failed", "dead_letter"),
+    503: ("busy", "unavailable", "model_lost"),
     504: ("timeout",),
     507: ("disk_full",),
 }
