@@ -13,6 +13,7 @@ SURE, MAYBE, SILENT = 1.0, 0.1, -0.25  # one sure step pays for a pause of four
 HIGH, LOW = 4.0, 2.0  # the thresholds, in the noise's deviations above its mean
 MIN_DEVIATION = 0.1  # of the mean: a few frames of steady noise understate how far it strays
 
+ENTROPY_RAMP = (3.0, 7.0)  # deviations, from silent to sure; above LOW and HIGH, as the measure is skewed
 N_SUB_BANDS = 16
 MAX_SHARE = 0.9  # a sub-band with more of a frame's energy holds a tone
 _EDGES_HZ = np.linspace(250, 4000, N_SUB_BANDS + 1)
@@ -55,7 +56,7 @@ def _sub_band_entropy(frames: Floats, noise: Floats) -> Floats:
         snrs = energies.astype(float) / (around.mean(axis=0) + 1e-14)
         return np.asarray(np.sqrt(np.abs(np.log(N_SUB_BANDS) - entropy(snrs)) * np.log1p(snrs.mean(axis=1))))
 
-    return np.interp(_deviations(order(heard), order(around), 0.02), [LOW, HIGH], [SILENT, SURE])
+    return np.interp(_deviations(order(heard), order(around), 0.02), ENTROPY_RAMP, [SILENT, SURE])
 
 
 def speech_gain(detector: Detector, frames: Floats, noise_frames: Floats) -> Floats:
