@@ -22,11 +22,11 @@ _GRACE_S = 5.0  # To finish the batch in hand.
 def spawn(command: Sequence[str], **options: Any) -> Process:
     """On Linux the child gets SIGTERM when the calling *thread* ends, even by SIGKILL.
 
-    It has its own session, so Ctrl-C reaches only the parent, which stops its children in order.
+    It has its own process group, so Ctrl-C reaches only the parent, which stops its children in order.
     """
     if sys.platform == "linux":
         command = [sys.executable, "-I", "-S", "-c", _TETHER, str(os.getpid()), *command]
-    return subprocess.Popen(command, **{"stdin": subprocess.DEVNULL, "start_new_session": True, **options})
+    return subprocess.Popen(command, **{"stdin": subprocess.DEVNULL, "process_group": 0, **options})
 
 
 def stop(processes: Iterable[Process]) -> None:

@@ -32,6 +32,7 @@ _DEFAULTS = {
 
 _WATCH_S = 0.25
 _TARGETS_S = 5.0
+_STARTS = 3  # A worker that dies this often before all are ready never will be.
 _STEADY_S = 30.0  # A worker that lasted this long is restarted at once.
 _LONGEST_PAUSE_S = 5.0  # Before restarting one that keeps dying.
 
@@ -45,6 +46,7 @@ class Child:
     started_at: float = 0.0
     due_at: float = 0.0
     pause_s: float = 0.0
+    deaths: int = 0
 
 
 class Supervisor:
@@ -67,7 +69,7 @@ class Supervisor:
         self.stopping = threading.Event()
         self.lock = threading.Lock()  # Hold it to keep the supervisor from starting anything.
         self._env, self._log = dict(env or {}), log
-        self._started = threading.Event()
+        self._started, self._was_ready = threading.Event(), False
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     def __enter__(self) -> Self:
@@ -75,6 +77,7 @@ class Supervisor:
         try:
             self._started.wait()
             self.wait_until_ready()
+            self._was_ready = True
         except BaseException:
             self.__exit__()
             raise
@@ -157,9 +160,10 @@ class Supervisor:
 
     def _tend(self, child: Child, now: float) -> None:
         if child.process is not None and (status := child.process.poll()) is not None:
-            if status == MISCONFIGURED:
+            child.deaths += 1
+            if status == MISCONFIGURED or (not self._was_ready and child.deaths >= _STARTS):
                 raise SayagainError(
-                    "bad_setting", f"the {child.stage} worker cannot start: it says why above"
+                    "worker_failed", f"the {child.stage} worker cannot start: it says why above"
                 )
             with suppress(Unavailable):  # So that no one waits for its heartbeat to be missed.
                 for worker in self._workers():

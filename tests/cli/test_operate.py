@@ -13,13 +13,14 @@ import psutil
 import pytest
 
 from sayagain.audio.wav import to_pcm, to_wav
+from sayagain.errors import SayagainError
 from sayagain.queue import keys
 from sayagain.queue.client import Client
 from sayagain.queue.link import Link
 from sayagain.queue.messages import Ticket, pack
 from sayagain_services.ports import claimed_port, free_port
 from tests.support.pages import block, blocks, run_block
-from tests.support.stack import wait_for
+from tests.support.stack import Stack, wait_for
 from tests.support.takes import FAST, quiet_home, spoken
 from tests.support.tools import ROOT, require, sayagain, user_env
 
@@ -148,6 +149,19 @@ def test_killing_up_leaves_nothing_running(tmp_path):
             return False
 
     wait_for(lambda: not any(map(running, started)), "the orphans to end")
+
+
+def test_a_worker_that_cannot_start_stops_everything(tmp_path):
+    class Broken(Stack):
+        def command(self, stage):
+            return ["false"]
+
+    with (
+        pytest.raises(SayagainError, match="the vote worker cannot start"),
+        (stack := Broken(tmp_path, ["vote"])),
+    ):
+        pass
+    assert stack.redis.process.poll() is not None
 
 
 def test_with_no_redis_up_says_how_to_get_one(tmp_path):
