@@ -136,6 +136,24 @@ def test_a_vocabulary_from_first_take_to_deletion(gateway, vocab):
     assert vocab not in [each["name"] for each in gateway.get("/api/vocabularies").json()]
 
 
+def test_settings_may_come_as_windows_saves_them(gateway, vocab):
+    def patch(content):
+        return gateway.patch(f"/api/vocabularies/{vocab}/settings", content=content)
+
+    for encoding, language in [("utf-8-sig", "uk"), ("utf-16", "ar")]:
+        saved = f'{{\r\n  "language": "{language}"\r\n}}'.encode(encoding)
+        assert patch(saved).json()["settings"]["language"] == language
+    for bad in [
+        "[]",
+        "{",
+        "[" * 100_000,
+        '{"min_confidence": NaN}',
+        '{"language": "\\ud800"}',
+        '{"a":' * 900 + "1" + "}" * 900,
+    ]:
+        assert patch(bad).status_code == 422, bad[:30]
+
+
 def test_a_missing_name_never_widens_a_deletion(gateway, vocab):
     teach(gateway, vocab, "up", "gear up", 1)
     for path in (

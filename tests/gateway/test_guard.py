@@ -101,6 +101,13 @@ def test_a_bad_setting_is_named(monkeypatch, settings, named):
         Config.from_env()
 
 
+def test_it_stops_quietly_though_results_are_being_followed(stack, capfd):
+    with serve_gateway(stack.env) as gateway, gateway.stream("GET", "/api/results"):
+        gateway.process.terminate()
+        assert gateway.process.wait(60) == 0
+    assert "Traceback" not in capfd.readouterr().err
+
+
 def test_a_port_in_use_is_named(gateway, stack):
     done = sayagain("worker", "gateway", env=stack.env | {"SAYAGAIN_PORT": str(gateway.port)})
     assert done.returncode == MISCONFIGURED

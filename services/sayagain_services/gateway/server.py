@@ -1,5 +1,6 @@
 """Put the app on a port."""
 
+import asyncio
 import logging
 import socket
 
@@ -12,7 +13,19 @@ from sayagain_services.gateway.recognition import MAX_MESSAGE_BYTES
 
 logger = logging.getLogger(__name__)
 
-GRACE_S = 2  # For requests under way at a stop. Event streams never end by themselves.
+GRACE_S = 1  # For requests under way at a stop.
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Event streams never end by themselves, and uvicorn would cancel each with a traceback."""
+
+        def hang_up() -> None:
+            for connection in list(self.server_state.connections):
+                connection.transport.close()
+
+        asyncio.get_running_loop().call_later(GRACE_S, hang_up)
+        await super().shutdown(sockets)
 
 
 def serve(redis_url: str, config: Config) -> None:
@@ -22,7 +35,7 @@ def serve(redis_url: str, config: Config) -> None:
         ssl_keyfile=config.tls_key,
         ws_max_size=MAX_MESSAGE_BYTES,
         ws_per_message_deflate=False,  # PCM hardly shrinks, and each stream would pay in CPU and memory.
-        timeout_graceful_shutdown=GRACE_S,
+        timeout_graceful_shutdown=3 * GRACE_S,
         proxy_headers=False,
         server_header=False,
         access_log=False,
@@ -46,4 +59,4 @@ def serve(redis_url: str, config: Config) -> None:
     # Connections inherit this. Without it a reply's second piece waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     logger.info("the console is at %s", config.url)
-    uvicorn.Server(settings).run([listener])
+    _Server(settings).run([listener])

@@ -1,5 +1,6 @@
 """Manage vocabularies, their commands and their takes."""
 
+import json
 from typing import Annotated, Any
 
 import msgspec
@@ -51,8 +52,8 @@ async def remove_vocabulary(request: Request, vocab: Vocab) -> None:
 async def change_settings(request: Request, vocab: Vocab, body: JsonBody, wait: Wait = False) -> Response:
     """Apply a JSON merge patch to `Settings`; null restores a default. A new vocabulary is made."""
     try:
-        changes = msgspec.json.decode(body[0].content, type=dict[str, Any])
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        changes = msgspec.convert(json.loads(body[0].content), dict[str, Any])
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise SayagainError("bad_request", f"expected a JSON object of settings: {error}") from error
     return reply(await client_of(request).configure(vocab, changes, wait=wait))
 
