@@ -32,7 +32,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     settings: Settings
     ear: Ear
     parts: dict[Voter, Part]
-    typical_fit: dict[Voter, float] = {}  # how well a take fits a model that was trained without it
+    n_takes: float = 5.0  # of a command, at the median: the fewer, the further a new one will lie from them
     advice: tuple[str, ...] = ()  # for the user: commands that sound alike, too few takes
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from sayagain.arrays import Floats
 
 RATE_HZ = 16_000
+STEP_S = 0.02  # detectors and recognizers lose nothing at this pace, and work half as much as at 10 ms
 
 
 class Audio(msgspec.Struct, frozen=True):

@@ -5,12 +5,12 @@ from numpy.lib.stride_tricks import as_strided
 
 from sayagain.arrays import Floats, Ints, kernel
 from sayagain.audio.signal import RATE_HZ
+from sayagain.audio.signal import STEP_S as STEP_S
 
 PRE_EMPHASIS = 0.97
 WINDOW = 400  # 25 ms
 HOP = 160  # 10 ms
-STEP = 2 * HOP  # 20 ms: detectors and recognizers lose nothing at this pace, and work half as much
-STEP_S = STEP / RATE_HZ
+STEP = round(STEP_S * RATE_HZ)  # two hops
 N_FFT = 512
 N_BANDS = 48  # enough to tell the speaker's harmonics from those of a babble
 

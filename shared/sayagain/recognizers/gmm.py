@@ -8,8 +8,9 @@ from sayagain.arrays import Arrays, Floats, Ints, kernel
 from sayagain.features.cepstrum import log_steps
 from sayagain.features.frames import Frames
 from sayagain.recognizers.base import Lesson, Scores
+from sayagain.recognizers.goodness import judged
 from sayagain.recognizers.hmm import held_out_residuals, weighted_means
-from sayagain.recognizers.matched import N_DIMS, Densities, shrunk, squared_distances, whitener
+from sayagain.recognizers.matched import Densities, shrunk, squared_distances, whitener
 from sayagain.settings import Settings
 
 ORDERS = (4, 8, 12, 16)
@@ -94,6 +95,7 @@ class Recognizer:
         self._ends = np.cumsum(arrays["sizes"])
         self._starts = self._ends - arrays["sizes"]
         self._log_weights = np.log(arrays["weights"] + 1e-6).astype(np.float32)
+        self._lengths = arrays["lengths"]
         self._shortest = np.ceil(SHORTEST * arrays["lengths"]).astype(np.int64)
 
     def score(self, frames: Frames) -> Scores:
@@ -103,6 +105,4 @@ class Recognizer:
         best = values.argmax()
         start, end = map(int, spans[best])
         distances = match.distances[start:end, self._starts[best] : self._ends[best]]
-        # Both ways: every step must be near a component, and every component near a step.
-        fit = [-np.log(distances.min(axis=axis) / N_DIMS + 0.1).mean() for axis in (1, 0)]
-        return Scores(values, (float(sum(fit)) / 2,), (start, end))
+        return judged(values, np.arange(start, end), distances.min(axis=1), match.noise, self._lengths[best])

@@ -4,11 +4,11 @@ import numpy as np
 
 from sayagain.arrays import Floats, Ints
 from sayagain.recognizers.base import Scores
-from sayagain.recognizers.hmm import worst_stretch
 from sayagain.recognizers.matched import N_DIMS
 
 SPREAD = 10.0  # usual distances beyond which the cost bends: less forgives a stray step, and a wrong sound
 MIN_SALIENCE = 0.05  # of a step: noise that a masked template matches explains nothing
+WORST_STEPS = 5  # about one speech sound
 PACE = 0.7  # what is taken from the fit of a word that is e times too long or too short
 
 
@@ -17,6 +17,12 @@ def cost(distances: Floats, spread: float = SPREAD) -> Floats:
     costs: Floats = distances * np.float32(1 / (N_DIMS * (1 + spread)))
     costs += np.float32(spread / (1 + spread))
     return np.log(costs, out=costs)
+
+
+def worst_stretch(values: Floats) -> float:
+    """The lowest mean of WORST_STEPS in a row: a rhyme fits a command well in all but one sound."""
+    width = min(WORST_STEPS, len(values))
+    return float(np.convolve(values, np.ones(width), "valid").min() / width)
 
 
 def judged(values: Floats, steps: Ints, distances: Floats, noise: Floats, length: int) -> Scores:

@@ -8,14 +8,13 @@ from sayagain.arrays import Arrays, Floats, Ints
 from sayagain.features.cepstrum import log_steps
 from sayagain.features.frames import Frames
 from sayagain.recognizers.base import Lesson, Scores, Take
-from sayagain.recognizers.lattice import Chains
+from sayagain.recognizers.goodness import judged
+from sayagain.recognizers.lattice import USUAL_MOVES, Chains
 from sayagain.recognizers.matched import N_DIMS, Densities, shrunk, whitener
 from sayagain.settings import Settings
 
-USUAL_MOVES = np.array([0.38, 0.52, 0.10])  # stay, step, skip: at 30 ms a state and 20 ms a step
 MOVES_PRIOR = 6.0  # how many observed moves USUAL_MOVES is worth
 TEMPERATURE = 3.0  # neighbouring steps are far from independent; Baum-Welch is told so by this variance
-WORST_STEPS = 5  # about one speech sound
 
 
 def train(lesson: Lesson) -> Arrays:
@@ -30,6 +29,7 @@ def train(lesson: Lesson) -> Arrays:
             shares[index], moves[index] = baum_welch([take @ white for take in takes], means, moves[index])
     return {
         "sizes": np.array([len(rows) for rows in moves]),
+        "lengths": np.array([np.median([len(take) for take in takes]) for takes in words]),
         "means": np.concatenate([weighted_means(*pair) for pair in zip(words, shares, strict=True)]),
         "covariance": covariance,
         "moves": np.array([np.roll(row, k) for k, row in enumerate(np.log(np.concatenate(moves)).T)]),
@@ -99,24 +99,21 @@ def baum_welch(takes: Sequence[Floats], means: Floats, moves: Floats) -> tuple[l
     return np.split(model.predict_proba(steps, lengths), np.cumsum(lengths)[:-1]), learned
 
 
-def worst_stretch(values: Floats) -> float:
-    """The lowest mean of WORST_STEPS in a row: a rhyme fits a command well in all but one sound."""
-    width = min(WORST_STEPS, len(values))
-    return float(np.convolve(values, np.ones(width), "valid").min() / width)
-
-
 class Recognizer:
     def __init__(self, arrays: Arrays, settings: Settings) -> None:
         self._densities = Densities(arrays)
         self._chains = Chains(arrays["sizes"], arrays["moves"])
+        self._lengths = arrays["lengths"]
         self._decode = getattr(self._chains, settings.hmm.decoder)
 
     def score(self, frames: Frames) -> Scores:
         match = self._densities.match(frames)
         emissions = match.emissions()
         values = self._decode(emissions)
-        start, states = self._chains.path(emissions, int(values.argmax()))
+        best = int(values.argmax())
+        start, states = self._chains.path(emissions, best)
         steps = np.arange(start, start + len(states))
-        closeness = -np.log(match.distances[steps, states] / N_DIMS + 0.1)
-        fit = (float(closeness.mean()), worst_stretch(closeness))
-        return Scores(values, fit, (start, start + len(states)))
+        scores = judged(values, steps, match.distances[steps, states], match.noise, self._lengths[best])
+        # Any state of any command may explain a step better than the path does; in a known word, few do.
+        shortfall = emissions[steps, states] - emissions[start : start + len(states)].max(axis=1, initial=0)
+        return Scores(values, (*scores.fit, float(shortfall.mean())), scores.word)

@@ -9,6 +9,7 @@ import numpy as np
 from sayagain.arrays import Floats, Ints, kernel
 
 NEVER = -1e30  # not infinity, which the compiled loops may assume away
+USUAL_MOVES = np.array([0.38, 0.52, 0.10])  # stay, step, skip: at 30 ms a state and 20 ms a step
 
 
 class Chains:

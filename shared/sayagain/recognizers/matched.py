@@ -14,10 +14,9 @@ from sayagain.audio.spectrum import FILTERS, N_BANDS
 from sayagain.features.cepstrum import TO_MFCC, log_steps, with_slope
 from sayagain.features.frames import FLOOR, Frames
 
-SOFTNESS = 1.3  # speech and noise both vary, which rounds the corner where one gives way to the other
-FREEDOM = 12.0  # of the Student density: fewer forgive a stray frame more, and tell words apart less
+FREEDOM = 20.0  # of the Student density: fewer forgive a stray frame more, and tell words apart less
 SPEECH_PRIOR_STEPS = 120  # how many steps of evidence the prior covariances are worth
-NOISE_PRIOR_STEPS = 25
+NOISE_PRIOR_STEPS = 60
 N_DIMS = TO_MFCC.shape[1]
 
 
@@ -31,7 +30,7 @@ def _prior(own: Floats | float, shared: float) -> Floats:
 
 SPEECH_PRIOR = _prior(0.35, 0.45)
 _NOISE_PRIOR = _prior(1.2 / (1 + FILTERS.sum(axis=1)), 0.03)
-_RIDGE = 0.01 * np.eye(N_DIMS)
+_RIDGE = 0.1 * np.eye(N_DIMS)
 
 
 def shrunk(residuals: Floats, prior: Floats = SPEECH_PRIOR, worth: float = SPEECH_PRIOR_STEPS) -> Floats:
@@ -90,8 +89,7 @@ class Densities:
 
     def __init__(self, arrays: Arrays) -> None:
         level, slope = np.hsplit(arrays["means"].astype(np.float32), 2)
-        speech = np.maximum(np.exp(level) - FLOOR, 0.02 * FLOOR)
-        self._speech = speech ** np.float32(1 / SOFTNESS)
+        self._speech = np.maximum(np.exp(level) - FLOOR, 0.02 * FLOOR)
         self._slope = np.ascontiguousarray(slope)
         self._covariance = arrays["covariance"]
 
@@ -103,7 +101,7 @@ class Densities:
         noise_covariance = 0.8 * shrunk(heard - noise, _NOISE_PRIOR, NOISE_PRIOR_STEPS)
         noise[:N_BANDS] += 0.12 * heard[:, :N_BANDS].var(axis=0)
 
-        total, presence = _mix(self._speech, np.exp(noise[:N_BANDS] / np.float32(SOFTNESS)), frames.n_bands)
+        total, presence = _mix(self._speech, np.exp(noise[:N_BANDS]), frames.n_bands)
         some = presence[:: 1 + len(presence) // 256]
         both, mean = some.T @ some / len(some), some.mean(axis=0)
         neither = 1 - mean - mean[:, None] + both
@@ -111,7 +109,7 @@ class Densities:
         covariance += noise_covariance.reshape(2, N_BANDS, 2, N_BANDS) * neither[:, None]
         white = whitener(covariance.reshape(2 * N_BANDS, -1))
 
-        means = np.log(total, out=total) @ (np.float32(SOFTNESS) * white[:N_BANDS])
+        means = np.log(total, out=total) @ white[:N_BANDS]
         means += (presence * self._slope) @ white[N_BANDS:]
         centre = noise @ white
         means -= centre

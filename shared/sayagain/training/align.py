@@ -7,14 +7,14 @@ import numpy as np
 from sayagain.features.cepstrum import log_steps
 from sayagain.features.frames import Frames, without_noise
 from sayagain.recognizers.base import Take
-from sayagain.recognizers.hmm import USUAL_MOVES, weighted_means
-from sayagain.recognizers.lattice import Chains
+from sayagain.recognizers.hmm import weighted_means
+from sayagain.recognizers.lattice import USUAL_MOVES, Chains
 from sayagain.recognizers.matched import SPEECH_PRIOR, squared_distances, student, whitener
 
 STEPS_A_STATE = 1.5  # 30 ms
 MIN_STATES = 3
 ROUNDS = 3
-OUTSIDE_BONUS = 2.0  # for a step outside the word: a state may not claim the silence beside it
+OUTSIDE_BONUS = 8.0  # for a step outside the word: a state may not claim the silence beside it
 
 _WHITE = whitener(SPEECH_PRIOR)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from statistics import median
 
 from msgspec.structs import replace
 
@@ -60,6 +61,7 @@ def train(
         settings=settings,
         ear=tuned_ear(ear, commands.values()),
         parts={voter: Part(_key(own), classes) for voter, own in arrays.items()},
+        n_takes=median(map(len, commands.values())),
         advice=advise(commands),
     )
 

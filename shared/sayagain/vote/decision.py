@@ -1,17 +1,20 @@
 """From scores to a result."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+from sayagain.audio.signal import STEP_S
 from sayagain.endpoint.utterance import Heard
 from sayagain.errors import SayagainError
 from sayagain.model import Manifest
 from sayagain.recognizers.base import Scores
 from sayagain.result import Reason, Result
 from sayagain.settings import VOTERS, Voter
-from sayagain.vote.confidence import command_probability
+from sayagain.vote.confidence import probability_right
 from sayagain.vote.fusion import fuse
 
 NOISY_DB = 3.0  # below this SNR, doubt is put down to the noise
+CLOSE_SHARE = 0.95  # with less of the vote, a word that fits well is too close to another
 
 
 def choose_voters(manifest: Manifest, voters: Sequence[str] | None) -> tuple[Voter, ...]:
@@ -34,21 +37,24 @@ def decide(manifest: Manifest, heard: Heard, scores: Mapping[Voter, Scores], ask
     reason: Reason | None = heard.problem or "no_speech"
     if tally is not None:
         best, runner_up = tally.best, tally.runner_up
-        known = command_probability(manifest, heard, scores, tally, missing)
-        confidence = 0.0 if heard.problem else known * tally.share
-        settings = manifest.settings
+        right = probability_right(manifest, heard, scores, tally, missing)
+        confidence = 0.0 if heard.problem or tally.ignored else right
+        needed = manifest.settings.command_min_confidence.get(best, manifest.settings.min_confidence)
         if heard.problem:
             reason = heard.problem
         elif tally.ignored:
             reason = "ignored"
-        elif confidence >= settings.command_min_confidence.get(best, settings.min_confidence):
+        elif confidence >= needed:
             command, reason = best, None
             if tally.word:
-                start_s, end_s = (heard.offset_s + 0.02 * step for step in tally.word)
+                start_s, end_s = (heard.offset_s + STEP_S * step for step in tally.word)
         elif (heard.snr_db or 0) < NOISY_DB:
             reason = "too_noisy"
         else:
-            reason = "ambiguous" if tally.share < known else "unknown_word"
+            unrivalled = replace(tally, margins=dict.fromkeys(tally.margins, 1.0))
+            close = runner_up and tally.share < CLOSE_SHARE
+            fits = close and probability_right(manifest, heard, scores, unrivalled, ()) >= 0.5
+            reason = "ambiguous" if fits else "unknown_word"
     return Result(
         vocab=manifest.vocab,
         version=manifest.version,

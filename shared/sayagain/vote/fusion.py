@@ -10,17 +10,7 @@ from sayagain.arrays import Floats, Ints
 from sayagain.model import Manifest, is_ignored
 from sayagain.recognizers.base import Scores
 from sayagain.settings import VOTERS, Voter
-
-SNRS_DB = (0.0, 20.0)
-WEIGHTS: dict[Voter, tuple[float, float]] = {
-    "ccp": (1e-6, 1e-6),
-    "dtw": (1e-6, 1e-6),
-    "gmm": (0.005, 0.005),
-    "hmm": (0.05, 0.05),
-    "hybrid": (0.1, 0.1),
-    "kohonen": (1e-6, 1e-6),
-}
-"""What one unit of a voter's score is worth in log-odds, at each of SNRS_DB."""
+from sayagain.vote.calibration import CALIBRATION, quietness, trust
 
 
 @dataclass(frozen=True)
@@ -29,6 +19,7 @@ class Tally:
     runner_up: str | None
     share: float  # the probability of `best`, given that the sound is one of the classes
     ignored: bool  # a sound to ignore beat every command
+    n_classes: int
     votes: dict[str, str]
     margins: dict[Voter, float]  # how far each voter puts `best` above all else; inf if there is nothing else
     word: tuple[int, int] | None
@@ -53,8 +44,14 @@ def fuse(manifest: Manifest, scores: Mapping[Voter, Scores], snr_db: float) -> T
     n_commands = sum(not is_ignored(name) for name in names)
     if not n_commands:
         return None
-    rows = {voter: scores[voter].values[place] for voter, place in zip(counted, places, strict=True)}
-    total = np.sum([np.interp(snr_db, SNRS_DB, WEIGHTS[voter]) * row for voter, row in rows.items()], axis=0)
+    rows = {
+        voter: scores[voter].values[place] / CALIBRATION[voter].unit
+        for voter, place in zip(counted, places, strict=True)
+    }
+    quiet, total = quietness(snr_db), np.zeros(len(names))
+    for voter, row in rows.items():
+        in_noise, in_quiet = CALIBRATION[voter].weights
+        total += trust(manifest, voter) * (in_noise + quiet * (in_quiet - in_noise)) * row
     ranked = np.argsort(-total[:n_commands], kind="stable")
     best = int(ranked[0])
     odds = np.exp(total - total.max())
@@ -70,6 +67,7 @@ def fuse(manifest: Manifest, scores: Mapping[Voter, Scores], snr_db: float) -> T
         runner_up=names[ranked[1]] if n_commands > 1 else None,
         share=float(odds[best] / odds.sum()),
         ignored=bool(total.argmax() >= n_commands),
+        n_classes=len(names),
         votes=votes,
         margins={voter: _margin(row, best) for voter, row in rows.items()},
         word=next(filter(None, words), None),

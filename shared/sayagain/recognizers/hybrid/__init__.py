@@ -5,13 +5,14 @@ import numpy as np
 from sayagain.arrays import Arrays
 from sayagain.features.frames import Frames
 from sayagain.recognizers.base import Lesson, Scores
-from sayagain.recognizers.hmm import USUAL_MOVES, worst_stretch
-from sayagain.recognizers.hybrid.network import FIRST_STATE, NOISE, OTHER, hidden, inputs, E
-from sayagain.recognizers.lattice import Chains
+from sayagain.recognizers.goodness import worst_stretch
+from sayagain.recognizers.hybrid.network import FIRST_STATE, NOISE, hidden, inputs
+from sayagain.recognizers.lattice import USUAL_MOVES, Chains
 from sayagain.settings import Settings
 
-MIN_MARGIN_STEPS = 4  # the network never saw a word with no noise beside it
-NOISE_PRIOR = E('NP',2.3)  # ln of how much commoner noise is than any one state, as far as it pays to correct
+MARGIN_STEPS = 4  # the network never saw a word with no noise beside it
+NOISE_PRIOR = 2.3  # ln of how much commoner noise is than one state, as far as it pays to correct for that
+MOVES_WEIGHT = 0.5  # the network has already seen how long a sound lasted
 
 
 def train(lesson: Lesson) -> Arrays:
@@ -23,21 +24,21 @@ def train(lesson: Lesson) -> Arrays:
 class Recognizer:
     def __init__(self, arrays: Arrays, settings: Settings) -> None:
         self._weights = arrays
-        self._output = np.ascontiguousarray(arrays["output"].T)
-        self._chains = Chains(arrays["sizes"], 0.5*np.log(USUAL_MOVES))
+        # A state's logit less that of the noise is all that decoding needs, so the noise's is made 0.
+        self._output = np.ascontiguousarray((arrays["output"] - arrays["output"][NOISE]).T)
+        self._bias = arrays["output_bias"] - arrays["output_bias"][NOISE]
+        self._chains = Chains(arrays["sizes"], MOVES_WEIGHT * np.log(USUAL_MOVES))
 
     def score(self, frames: Frames) -> Scores:
-        margin = frames.noise[np.arange(2 * MIN_MARGIN_STEPS) % len(frames.noise)]
+        margin = frames.noise[np.arange(2 * MARGIN_STEPS) % len(frames.noise)]
         steps = inputs(np.concatenate([margin, frames.mel, margin]), frames.noise.mean(axis=0))
-        logits = hidden(np, self._weights, steps)[MIN_MARGIN_STEPS:-MIN_MARGIN_STEPS] @ self._output
-        logits += self._weights["output_bias"]
-        outside = logits[:, NOISE] - np.float32(NOISE_PRIOR)
-        emissions = logits[:, FIRST_STATE:] - outside[:, None]
+        logits = hidden(np, self._weights, steps)[MARGIN_STEPS:-MARGIN_STEPS] @ self._output
+        logits += self._bias
+        emissions = logits[:, FIRST_STATE:] + np.float32(NOISE_PRIOR)
         values = self._chains.viterbi(emissions)
-        best = int(values.argmax())
-        start, states = self._chains.path(emissions, best)
+        start, states = self._chains.path(emissions, int(values.argmax()))
         inside = logits[start : start + len(states)]
-        odds = np.exp(inside - inside.max(axis=1, keepdims=True))
-        own = odds[:, FIRST_STATE:][:, self._chains.starts[best] : self._chains.ends[best]]
-        belief = np.log(own.sum(axis=1) / odds.sum(axis=1) + 1e-4)
-        return Scores(values, (float(belief.mean()), worst_stretch(belief)), (start, start + len(states)))
+        inside -= inside.max(axis=1, keepdims=True)
+        belief = inside[np.arange(len(states)), FIRST_STATE + states] - np.log(np.exp(inside).sum(axis=1))
+        fit = float(belief.mean()), worst_stretch(belief), float(np.log1p(max(values.max(), 0)))
+        return Scores(values, fit, (start, start + len(states)))

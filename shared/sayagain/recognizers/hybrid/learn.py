@@ -1,5 +1,6 @@
 """Train the network. This is the only module that imports JAX."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,19 +12,20 @@ import optax
 from sayagain.arrays import Arrays
 from sayagain.recognizers.base import Lesson
 from sayagain.recognizers.hybrid.examples import Examples
-from sayagain.recognizers.hybrid.network import FIRST_STATE, hidden, initial_weights, E
+from sayagain.recognizers.hybrid.network import FIRST_STATE, hidden, initial_weights
 
-UPDATES = E('U',600)  # for 40 classes
-BATCH_STEPS = E('B',1400)
+UPDATES = 1500  # for 40 classes; more gain a little in the worst noise
+DRAFT_UPDATES = 450
+BATCH_STEPS = 1400  # about 35 examples
 BATCH_CLASSES = 48  # the softmax spans only these, so an update costs no more in a large vocabulary
-RATE = E('LR',0.012)
-SMOOTHING = E('SM',0.05)
-DRAFT_AT = 0.3
+MUON_RATE = 0.025  # Muon reaches in 600 updates what Adam alone does in about 2,000
+ADAM_RATE = 0.01
+SMOOTHING = 0.05
 
 
 def _loss(weights: Any, steps: Any, targets: Any, outputs: Any, present: Any) -> Any:
-    rows = hidden(jnp, weights, steps)
-    logits = rows @ weights["output"][outputs].T
+    """Cross-entropy over the `outputs` that are `present`; the rest only pad the array to one shape."""
+    logits = hidden(jnp, weights, steps) @ weights["output"][outputs].T
     logits += weights["output_bias"][outputs] - 1e4 * (1 - present)
     chosen = jnp.take_along_axis(logits, targets[:, None], axis=1)[:, 0]
     mean = logits @ present / present.sum()
@@ -35,17 +37,31 @@ def _update(optimizer: Any, weights: Any, state: Any, *batch: Any) -> Any:
     return optax.apply_updates(weights, changes), state
 
 
+def _optimizer(weights: Arrays, n_updates: int) -> Any:
+    def schedule(rate: float) -> Callable[[Any], Any]:
+        return lambda done: rate * jnp.minimum(20 * (done + 1) / n_updates, 1 - done / n_updates)
+
+    return optax.partition(
+        {
+            "muon": optax.contrib.muon(schedule(MUON_RATE), ns_steps=3, beta=0.9, weight_decay=0.03),
+            "adam": optax.adamw(schedule(ADAM_RATE), b2=0.98, weight_decay=0.05),
+        },
+        {name: "muon" if value.ndim == 2 and name != "output" else "adam" for name, value in weights.items()},
+    )
+
+
 def learn(lesson: Lesson) -> Arrays:
-    rng = np.random.default_rng(E('SEED',0))
+    rng = np.random.default_rng(0)
     sizes = np.array([takes[0].states[-1] + 1 for takes in lesson.takes])
-    examples = Examples(lesson.takes, sizes, rng)
-    n_updates = max(10, round(UPDATES * lesson.settings.hybrid.effort * (len(sizes) / 40) ** 0.5))
-    schedule = lambda r: optax.join_schedules([optax.linear_schedule(0, r, n_updates//20+1), optax.linear_schedule(r, 0, n_updates-n_updates//20)],[n_updates//20+1])
-    optimizer = optax.adamw(schedule(RATE), b2=0.98, weight_decay=E('WD',0.05))
+    n_updates = max(40, round(UPDATES * lesson.settings.hybrid.effort * (len(sizes) / 40) ** 0.5))
+    examples = Examples(lesson.takes, sizes, n_updates, rng)
     weights: Any = initial_weights(FIRST_STATE + int(sizes.sum()), rng)
-    if E('MU',0.03):
-        optimizer = optax.partition({'m':optax.contrib.muon(schedule(E('MU',0.03)),ns_steps=E('NS',3),beta=0.9,weight_decay=E('MWD',0.03)),'a':optimizer},{k:'m' if v.ndim==2 and k!='output' else 'a' for k,v in weights.items()})
-    state, update = optimizer.init(weights), jax.jit(partial(_update, optimizer), donate_argnums=(0, 1))
+    optimizer = _optimizer(weights, n_updates)
+    state, update = jax.jit(optimizer.init)(weights), jax.jit(partial(_update, optimizer), donate_argnums=(0, 1))
+
+    def arrays() -> Arrays:
+        return {"sizes": sizes} | {name: np.array(value) for name, value in weights.items()}
+
     width = FIRST_STATE + int(np.sort(sizes)[-BATCH_CLASSES:].sum())
     owner = np.repeat(np.arange(len(sizes)), sizes)
     for done in range(n_updates):
@@ -54,8 +70,10 @@ def learn(lesson: Lesson) -> Arrays:
         steps, targets = examples.batch(BATCH_STEPS, classes)
         present = (np.arange(width) < len(outputs)).astype(np.float32)
         batch = steps, np.searchsorted(outputs, targets), np.resize(outputs, width), present
-        jax.block_until_ready(weights)
+        jax.block_until_ready(weights)  # One batch is made while the last is learned, and no more.
         weights, state = update(weights, state, *batch)
         if done % 20 == 0:
             lesson.progress(done / n_updates)
-    return {"sizes": sizes} | {name: np.array(value) for name, value in weights.items()}
+        if done == max(DRAFT_UPDATES, n_updates // 4) and done < n_updates / 2:
+            lesson.draft(arrays())
+    return arrays()

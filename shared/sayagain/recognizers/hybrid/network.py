@@ -9,10 +9,8 @@ from sayagain.arrays import Floats
 from sayagain.audio.spectrum import N_BANDS
 from sayagain.features.frames import FLOOR
 
-import os
-E=lambda k,d: type(d)(os.environ.get(k,d))
-WIDTH = E('W',128)
-DILATIONS = eval(E('DIL','(1,2,5)'))
+WIDTH = 128
+DILATIONS = (1, 2, 5)  # each step sees 160 ms to either side
 N_INPUTS = 2 * 2 * N_BANDS  # two frames a step, and two views of each
 
 NOISE = 0  # the output for a step outside any word

@@ -8,7 +8,6 @@ from sayagain.arrays import Floats
 from sayagain.audio.signal import RATE_HZ
 from sayagain.audio.spectrum import BIN_HZ, EMPHASIS, FILTERS, HOP, N_BANDS, VOICE_BAND, WINDOW, mel_power
 from sayagain.features.cepstrum import dct
-from sayagain.recognizers.hybrid.network import E
 
 LENGTH = 320  # frames in each noise
 _CURVES = dct(9).T[1:] * np.float32(np.sqrt(N_BANDS / 2))
@@ -91,12 +90,12 @@ class _Workshop:
         return _unit(mel)
 
     def babble(self) -> Floats:
-        """Scraps of the takes, mostly backwards, so that no command can be heard in it."""
+        """Several voices at once: the takes as others might say them, some backwards or at twice the pace."""
         rng, mel = self.rng, np.zeros((LENGTH, N_BANDS), np.float32)
-        for _ in range(rng.integers(2, E('BT',10))):
-            scraps = [self.speech[index][::-1 if rng.random()>E('FW',0.5) else 1][::rng.integers(1,E('FA',3))] for index in rng.integers(len(self.speech), size=12)]
+        for _ in range(rng.integers(2, 10)):
+            scraps = [self.speech[index][:: rng.choice([-2, -1, 1, 2])] for index in rng.integers(len(self.speech), size=12)]
             talker = np.resize(np.concatenate(scraps)[rng.integers(20) :], (LENGTH, N_BANDS))
-            stress = np.exp(E('ST',0.7) * wander(rng, 15))[:, None]
+            stress = np.exp(0.7 * wander(rng, 15))[:, None]
             mel += talker * colour(rng, 1, 0.6) * stress * 10 ** rng.uniform(-0.5, 0)
         return _unit(_unit(mel * self.grain() ** 0.6) + self.hiss() * 10 ** rng.uniform(-2, -0.2))
 
@@ -105,5 +104,5 @@ def make_noises(speech: Sequence[Floats], count: int, rng: np.random.Generator) 
     """(count, LENGTH, n_bands) mel power, each of unit power in the voice band."""
     shop = _Workshop(speech, rng)
     kinds = [shop.hiss, shop.engine, shop.engine, shop.rotor, shop.gusts, shop.clatter, shop.tune]
-    kinds += [shop.babble] * E('BAB',4)
+    kinds += [shop.babble] * 4
     return np.array([kinds[index % len(kinds)]() for index in range(count)])

@@ -1,4 +1,4 @@
-"""Other ways in which a take might have been said: more like another take, or by another voice or room."""
+"""Other ways in which a take might have been said, and other things that the same voice might have said."""
 
 from collections.abc import Sequence
 
@@ -7,15 +7,13 @@ import numpy as np
 from sayagain.arrays import Floats
 from sayagain.audio.spectrum import BIN_HZ, FILTERS, HOP, N_FFT, VOICE_BAND, power_spectrum
 from sayagain.recognizers.base import Take
-from sayagain.recognizers.hybrid.network import E
 
-TRACT_SPREAD = E('TR',0.03)  # standard deviations, of the log of each factor
-PITCH_SPREAD = E('PI',0.06)
-BLEND = eval(E('BL','(-0.3,0.7)'))  # how far towards another take; below 0, away from it
-GARBLES = eval(E('GB','(0.35, 0.4, 0.1, 0.15)'))
-CHANGED = eval(E('CH','(0.35, 0.65)'))
+TRACT_SPREAD = 0.03  # one person's, as the standard deviation of the log of a factor
+PITCH_SPREAD = 0.07
+BLEND = (-0.3, 0.7)  # how far towards another take a version moves; below 0, away from it
+ROOM_SHARE = 0.15
+CHANGED = (0.35, 0.65)  # of a word, to make it another: less would reject the user's own slips
 ENVELOPE_CEPSTRA = 28  # below the period of any voice
-ROOM_SHARE = E('ROOM',0.1)
 TAIL_STEPS = 6  # kept on either side of the word: breath and echo, which are no part of it
 
 _BINS = np.arange(len(BIN_HZ))
@@ -27,12 +25,7 @@ def _stretched(rows: Floats, log_factor: Floats | float) -> Floats:
     place = np.minimum(_BINS / np.exp(log_factor), len(_BINS) - 1.001)
     low = place.astype(int)
     share = (place - low).astype(np.float32)
-    return rows[:, low] * (1 - share) + rows[:, low + 1] * share
-
-
-def _smoothed(rows: Floats) -> Floats:
-    around = np.pad(rows, ((1, 1), (0, 0)), "edge")
-    return (around[:-2] + 2 * rows + around[2:]) / 4
+    return np.asarray(rows[:, low] * (1 - share) + rows[:, low + 1] * share)
 
 
 def _loudest(mel: Floats) -> float:
@@ -59,8 +52,8 @@ class Voice:
         self._place = np.convolve(np.pad(self.states, 2, "edge"), np.ones(5) / 5, "valid")
         self._place += np.linspace(-0.3, 0.3, len(self.states))
 
-    def vary(self, others: Sequence["Voice"], rng: np.random.Generator, spread: float = 1.0) -> Floats:
-        """(n_frames, n_bands) mel power. `spread` widens the change of voice."""
+    def vary(self, others: Sequence["Voice"], rng: np.random.Generator, spread: float) -> Floats:
+        """(n_frames, n_bands) the same command. `spread` is 1 for the same person, and about 3 for anyone."""
         envelope, other = self._envelope.copy(), others[rng.integers(len(others))]
         frames = np.interp(self._place, other._place, np.arange(other.word.start, other.word.stop))
         towards = other._envelope[frames.round().astype(int)] - envelope[self.word]
@@ -68,30 +61,31 @@ class Voice:
         return self._rendered(envelope, self._harmonics, rng, spread)
 
     def garble(self, others: Sequence["Voice"], rng: np.random.Generator) -> Floats:
-        """The same voice saying what is no command: a rhyme, a part, or the word with more round it."""
-        parts = np.stack([self._envelope, self._harmonics])[:, self.word]
-        length = parts.shape[1]
-        kind = rng.choice(4, p=GARBLES)
+        """(n_frames, n_bands) what is no command: a rhyme, another word, a part, or the word and more."""
+        word = np.stack([self._envelope, self._harmonics])[:, self.word]
+        length = word.shape[1]
         size = max(1, round(length * rng.uniform(*CHANGED)))
         start = int(np.clip(rng.integers(-size // 2, length - size // 2), 0, length - size))
         scraps = [others[index]._scrap(size, rng) for index in rng.integers(len(others), size=3)]
-        if kind == 0:
-            pieces = [parts[:, :start], scraps[0], parts[:, start + size :]]
-        elif kind == 1:
-            pieces = scraps[: rng.integers(1, 4)]
-        elif kind == 2:
-            pieces = [parts[:, size:] if rng.random() < 0.5 else parts[:, :-size], parts[:, -1:]]
-        else:
-            pieces = [scraps[0], parts[:, size // 2 :]] if rng.random() < 0.5 else [parts[:, : length - size // 2], scraps[0]]
-        envelope, harmonics = np.concatenate(pieces, axis=1)
-        return self._rendered(_smoothed(envelope), harmonics, rng, 1.5)
+        shares, forms = zip(
+            (0.35, [word[:, :start], scraps[0], word[:, start + size :]]),
+            (0.40, scraps[: rng.integers(1, 4)]),
+            (0.05, [word[:, size - 1 :]]),
+            (0.05, [word[:, : length - size + 1]]),
+            (0.075, [scraps[0], word[:, size // 2 :]]),
+            (0.075, [word[:, : length - size // 2], scraps[0]]),
+            strict=True,
+        )
+        envelope, harmonics = np.concatenate(forms[rng.choice(len(forms), p=shares)], axis=1)
+        around = np.pad(envelope, ((1, 1), (0, 0)), "edge")  # An abrupt joint would give it away.
+        return self._rendered((around[:-2] + 2 * envelope + around[2:]) / 4, harmonics, rng, 1.5)
 
     def _scrap(self, size: int, rng: np.random.Generator) -> Floats:
-        """(2, size, n_bins) envelope and harmonics of some of the word, turned into other sounds."""
+        """(2, size, n_bins) envelope and harmonics of some of the word, forwards or backwards."""
         length = self.word.stop - self.word.start
         frames = self.word.start + (rng.integers(length) + rng.choice([-1, 1]) * np.arange(size)) % length
         envelope = self._envelope[frames]
-        if rng.random() < E('WS',0.7):
+        if rng.random() < 0.7:
             # Each formant moves on its own, which makes another vowel rather than another speaker.
             shifts = rng.choice([-1, 1], 2) * rng.uniform(0.15, 0.5, 2)
             envelope = _stretched(envelope, np.interp(BIN_HZ, [100, 500, 1500, 3500], [0, *shifts, 0]))
