@@ -166,10 +166,11 @@ def test_a_running_listen_follows_changes_made_elsewhere(quick_home):
         elsewhere.enroll(VOCAB, new_takes(["autopilot off"]), wait=False)
         yield to_pcm(spoken(["autopilot off"]))
 
-    first, second, third = quick_home.listen(VOCAB, chunks(), PCM, live=False)
+    first, second, third, *rest = quick_home.listen(VOCAB, chunks(), PCM, live=False)
     assert (first.best, third.best) == ("gear up", "autopilot off")
-    assert second.best != "gear up"
+    assert "gear up" not in [result.best for result in (second, *rest)]
     assert first.version < second.version < third.version
+    assert not any(result.command for result in rest)
 
 
 @pytest.mark.parametrize(("live", "command", "reason"), [(True, None, "expired"), (False, "gear up", None)])
