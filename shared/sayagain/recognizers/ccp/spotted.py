@@ -18,10 +18,11 @@ from sayagain.recognizers.base import Lesson, Scores
 from sayagain.recognizers.ccp.bounded import choose_standards
 from sayagain.recognizers.dtw import MOVES
 from sayagain.recognizers.goodness import cost, judged
-from sayagain.recognizers.matched import SOFTNESS, SPEECH_PRIOR, shrunk, squared_distances, whitener
+from sayagain.recognizers.matched import SPEECH_PRIOR, shrunk, squared_distances, whitener
 from sayagain.recognizers.warping import Lanes
 
 ROOT = 0.04  # more lets the vowels drown the consonants; at 0 a row would be the cepstrum
+SOFTNESS = 1.3  # speech and noise both vary, which rounds the corner where one gives way to the other
 CROSS_SHARE = {"auto": 0.0, "both": 0.5, "cross": 1.0}
 NOISE_PRIOR, NOISE_PRIOR_STEPS = 0.4 * SPEECH_PRIOR, 25
 
