@@ -18,7 +18,7 @@ def finish_in_background(store: Store, vocab: str) -> None:
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            process_group=0,  # Out of Ctrl-C's reach. In a session of its own, Linux would ignore its niceness.
+            process_group=0,  # Out of Ctrl-C's reach. In a new session, Linux would ignore its niceness.
         )
     threading.Thread(target=process.wait, daemon=True).start()  # Leaves no zombie in a program that runs on.
 
