@@ -95,13 +95,21 @@ class Flood(threading.Thread):
         self.pushed, self.refused = [], 0
 
     def run(self):
-        started = time.monotonic()
-        for number in range(self.count):
-            time.sleep(max(0, started + number / self.per_s - time.monotonic()))
-            try:
-                self.pushed.append(self.stack.push(next(self.clips)[1], vocab=VOCAB).decode())
-            except redis.exceptions.OutOfMemoryError:
-                self.refused += 1
+        """It keeps to its pace however slowly Redis answers, by pushing all that is due at once."""
+        started, sent = time.monotonic(), 0
+        while sent < self.count:
+            time.sleep(0.02)
+            due = min(self.count, int(self.per_s * (time.monotonic() - started)))
+            pipeline = self.stack.db.pipeline(transaction=False)
+            for _, audio in islice(self.clips, due - sent):
+                pipeline.xadd(keys.CAPTURE, {"vocab": VOCAB, "audio": audio})
+            for reply in pipeline.execute(raise_on_error=False):
+                if isinstance(reply, redis.exceptions.OutOfMemoryError):
+                    self.refused += 1
+                else:
+                    self.pushed.append(reply.decode())
+            sent = due
+        self.took_s = time.monotonic() - started
 
 
 @pytest.mark.soak
@@ -142,7 +150,8 @@ def test_ten_minutes_at_twice_the_sustainable_load_leave_memory_bounded(corpus, 
         follower.join()
         peaks, early = (list(map(max, zip(*part, strict=True))) for part in (samples, samples[:24]))
         print(
-            f"sustainable {sustainable:.0f}/s, pushed {len(flood.pushed)}, refused by Redis {flood.refused}, "
+            f"sustainable {sustainable:.0f}/s, pushed {len(flood.pushed)} in {flood.took_s:.0f} s, "
+            f"refused by Redis {flood.refused}, "
             f"{dict(outcomes)}, drained in {drained_s:.0f} s; Redis peak {peaks[0] / MIB:.0f} MiB, then "
             f"{stack.db.info('memory')['used_memory'] / MIB:.0f}; workers {sum(early[1:]) / MIB:.0f} MiB "
             f"early, {sum(peaks[1:]) / MIB:.0f} at most, the largest {max(peaks[1:]) / MIB:.0f}"

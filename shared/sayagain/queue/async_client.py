@@ -8,18 +8,16 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, ParamSpec, Self, TypeVar
 
-import redis
-import redis.asyncio
-
 from sayagain.audio.signal import PcmFormat
 from sayagain.backend import Enrollment, NewTake, Progress, VocabularyInfo
 from sayagain.errors import SayagainError
 from sayagain.model import Manifest
 from sayagain.queue import calls
+from sayagain.queue.async_link import AsyncLink
 from sayagain.queue.calls import Inbox, Patience, Receiver, Sender
 from sayagain.queue.catalog import Training
 from sayagain.queue.client import Client
-from sayagain.queue.link import OPTIONS, RETRY_S, Command, Entry, Script, Unavailable, explain, spell
+from sayagain.queue.link import RETRY_S, Command, Entry, Unavailable
 from sayagain.queue.status import Status
 from sayagain.result import Result
 
@@ -27,45 +25,6 @@ _QUIET_CHECK_S = 7  # Between looks at the workers, for each stream on which not
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
-
-
-class _Line:
-    """One connection, for one task at a time."""
-
-    def __init__(self, url: str) -> None:
-        self._connection = redis.asyncio.ConnectionPool.from_url(url, **OPTIONS).make_connection()  # type: ignore[no-untyped-call]
-        self._known: set[Script] = set()
-
-    async def run(self, *commands: Command) -> list[Any]:
-        """Each reply, or the error that stands for it."""
-        connection, replies, cancels = self._connection, list[Any](), _cancels()
-        try:
-            if connection.is_connected and await self._is_stale():
-                await self.close()
-            packed = connection.pack_commands([spell(command, self._known) for command in commands])
-            await connection.send_packed_command(packed, check_health=False)
-            if _cancels() > cancels:  # On Python 3.11, a cancellation that lands as a send ends is swallowed.
-                raise asyncio.CancelledError
-            for _ in commands:
-                try:
-                    replies.append(await connection.read_response())
-                except redis.ResponseError as error:
-                    self._known.clear()
-                    replies.append(explain(error))
-        except redis.RedisError as error:
-            await self.close()
-            replies += [explain(error) for _ in commands[len(replies) :]]
-        return replies
-
-    async def _is_stale(self) -> bool:
-        try:
-            return bool(await self._connection.can_read())
-        except redis.ConnectionError:
-            return True
-
-    async def close(self) -> None:
-        self._known.clear()
-        await self._connection.disconnect(nowait=True)
 
 
 class AsyncClient:
@@ -193,7 +152,7 @@ class AsyncClient:
         """Every result with its entry id, for ever: from now on, from "0", or after an entry id."""
         if after == "$":
             after = await self.newest_result()
-        line, patience = _Line(self._url), Patience(self._sync.timeout_s, list)
+        line, patience = AsyncLink(self._url), Patience(self._sync.timeout_s, list)
         try:
             while True:
                 (reply,) = await line.run(calls.read_results(after))
@@ -226,7 +185,7 @@ class AsyncClient:
 
     async def _write(self) -> None:
         """All that gathered during one round trip goes in the next, and its chunks in one script call."""
-        line, batch = _Line(self._url), []
+        line, batch = AsyncLink(self._url), []
         try:
             while True:
                 batch = [await self._outbox.get()]
@@ -248,7 +207,7 @@ class AsyncClient:
             await line.close()
 
     async def _read(self) -> None:
-        line = _Line(self._url)
+        line = AsyncLink(self._url)
         try:
             while True:
                 _, reply = await line.run(*self._inbox.read())
@@ -312,11 +271,6 @@ class AsyncStream:
                     return
             await asyncio.sleep(calls.FULL_S)
             await asyncio.to_thread(self._sending.check)
-
-
-def _cancels() -> int:
-    task = asyncio.current_task()
-    return task.cancelling() if task else 0
 
 
 def _settle(future: asyncio.Future[Any], reply: object) -> None:

@@ -1,6 +1,5 @@
 """The workers behind one Redis, as a `Backend`."""
 
-import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
@@ -19,6 +18,7 @@ from sayagain.model import Manifest
 from sayagain.queue import calls, keys, messages, requests
 from sayagain.queue.calls import Inbox, Patience, Receiver, Sender
 from sayagain.queue.catalog import Catalog, Training
+from sayagain.queue.feeder import Feeder
 from sayagain.queue.link import RETRY_S, Entry, Link, Unavailable, entries
 from sayagain.queue.messages import Options
 from sayagain.queue.status import Status, read_status, stalled_stages
@@ -145,7 +145,7 @@ class Client:
         """`chunks` is read on another thread. `name` becomes each result's `stream`."""
         inbox, receiver, patience = Inbox(), Receiver(), self.patience()
         options = calls.options(vocab, voters, live=live, reply=f"{inbox.name}/0")
-        feeder = _Feeder(self, self.open_stream(name, pcm, options), chunks)
+        feeder = Feeder(self.link, self.patience(), self.open_stream(name, pcm, options), chunks)
         with closing(feeder):
             while not receiver.ended:
                 arrived = self._read(inbox, round(1000 * _POLL_S))
@@ -268,55 +268,3 @@ class Client:
     def _discard(self, inbox: Inbox) -> None:
         with suppress(Unavailable):  # It expires by itself.
             self.link("UNLINK", inbox.key)
-
-
-class _Feeder(threading.Thread):
-    """Sends a stream's chunks, so that results are read while the source blocks."""
-
-    def __init__(self, client: Client, sender: Sender, chunks: Iterable[bytes]) -> None:
-        super().__init__(daemon=True)
-        self._link, self._patience = client.link, client.patience()
-        self._sender, self._chunks = sender, chunks
-        self._closed = False
-        self.ended = False
-        self.error: BaseException | None = None
-        self.start()
-
-    def run(self) -> None:
-        for step in (self._send_chunks, self._send_end):
-            try:
-                step()
-            except BaseException as error:
-                self.error = self.error or error
-
-    def close(self) -> None:
-        self._closed = True
-        self.join(1.0)  # Unless the source blocks, it is not read after `listen` returns.
-
-    def _send_chunks(self) -> None:
-        for chunk in self._chunks:
-            for record in self._sender.chunks(chunk):
-                self._push(record, droppable=self._sender.live)
-            if self._closed:
-                return
-
-    def _send_end(self) -> None:
-        self._push(self._sender.ending(), droppable=False)
-        self.ended = True
-
-    def _push(self, record: tuple[Any, ...], *, droppable: bool) -> None:
-        while True:
-            try:
-                if self._link(calls.PUSH, *record)[0]:
-                    self._patience.renew()
-                    return
-                if droppable:
-                    raise calls.stream_is_full()
-            except Unavailable:
-                if droppable:  # Live audio cannot wait. The workers will report the gap.
-                    self._patience.check()
-                    return
-            if self._closed:
-                return
-            time.sleep(calls.FULL_S)
-            self._patience.check()
