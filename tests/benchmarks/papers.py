@@ -1,6 +1,6 @@
 """Each paper's own comparison, repeated on real speech. Prints the tables of docs/methods.md.
 
-python -m tests.benchmarks.papers CORPUS [--only portraits,templates,...] [--speakers N]
+python -m tests.benchmarks.papers CORPUS [--only portraits,templates,...] [--speakers 1,2,...]
 """
 
 import argparse
@@ -147,7 +147,6 @@ def speed(trial: Trial) -> Cells:
 
 
 TABLES = (portraits, spotted, templates, wavelets, detectors, denoisers, microphones, takes, speed)
-EVERY_THIRD_SPEAKER = (portraits,)
 
 
 def markdown(cells: dict[tuple[str, str], list[float]]) -> str:
@@ -160,12 +159,15 @@ def markdown(cells: dict[tuple[str, str], list[float]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def run(corpus: Corpus, only: list[str] | None = None, speakers: int | None = None) -> None:
+def run(corpus: Corpus, only: list[str] | None = None, speakers: list[int] | None = None) -> None:
+    """Unless speakers are named, the slow portraits try every third, and the other tables all."""
     tables = {table: defaultdict(list) for table in TABLES if not only or table.__name__ in only}
-    for number, speaker in enumerate(corpus.speakers()[:speakers]):
+    for number, speaker in enumerate(corpus.speakers()):
+        if speakers and number + 1 not in speakers:
+            continue
         trial = Trial(speaker, seed=number)
         for table, cells in tables.items():
-            if table not in EVERY_THIRD_SPEAKER or number % 3 == 0:
+            if speakers or table is not portraits or number % 3 == 0:
                 for row, column, value in table(trial):
                     cells[row, column].append(value)
     for table, cells in tables.items():
@@ -176,6 +178,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--only", type=lambda names: names.split(","))
-    parser.add_argument("--speakers", type=int)
+    parser.add_argument("--speakers", type=lambda numbers: [*map(int, numbers.split(","))])
     options = parser.parse_args()
     run(Corpus(options.corpus), options.only, options.speakers)

@@ -29,6 +29,7 @@ from tests.support.takes import COMMANDS, noisy, take_files, try_file
 from tests.support.tools import user_env
 
 VOTERS = ("dtw", "ccp", "kohonen")
+PLAIN = papers.PLAIN | {"portrait": "auto"}  # Unrefined, equation 2 as printed names nothing.
 REFINED = {"standards": "best", "width_by_length": True}
 METHODS = [
     *(
@@ -38,7 +39,7 @@ METHODS = [
     ),
     *(("ccp", {"standards": name}) for name in ("first", "best", "mean")),
     *(("ccp", {"portrait": name, "add_noise": False}) for name in ("auto", "cross")),
-    *(("ccp", {"form": form} | own) for form in ("printed", "phase_free") for own in (papers.PLAIN, REFINED)),
+    *(("ccp", {"form": form} | own) for form in ("printed", "phase_free") for own in (PLAIN, REFINED)),
     *(("kohonen", {"costs": name, "symbols": "phonemes"}) for name in ("unit", "distance", "unquantized")),
     ("kohonen", {"wavelets": "levels", "symbols": "steps"}),
     ("kohonen", {"codebook": "kmeans", "codes": 32}),
