@@ -19,7 +19,8 @@ soak: setup
 	$(PYTHON) -m pytest -m soak --timeout 7200 -ra $(ARGS)
 
 bench: setup
-	$(PYTHON) -m tests.benchmarks $(ARGS)
+	@scripts/setup.sh --group bench
+	$(PYTHON) -m tests.benchmarks "$(or $(CORPUS),$(SAYAGAIN_CORPUS))" $(ARGS)
 
 setup:
 	@scripts/setup.sh

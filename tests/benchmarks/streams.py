@@ -1,0 +1,100 @@
+"""The workers with their default deadlines: clips, idling, and live streams beside PocketSphinx."""
+
+import asyncio
+import json
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from websockets.asyncio.client import connect
+
+from sayagain.audio.wav import to_pcm, to_wav
+from tests.benchmarks import workers
+from tests.benchmarks.bench import CORES, Bench, table
+from tests.benchmarks.interfaces import chunks, serving, socket_url
+from tests.benchmarks.workers import CHUNK_S, VOCAB
+from tests.support.stack import Stack
+
+TRACKS = 24  # different recordings, which the streams share
+CONNECT_S = 3
+
+
+@contextmanager
+def _warm_stack(bench: Bench) -> Iterator[tuple[Stack, int, list[bytes]]]:
+    clips = [to_wav(samples) for _, samples in bench.speaker.clips(6)]
+    with serving(bench.main, SAYAGAIN_LIVE_DEADLINE_S="", SAYAGAIN_VOTE_DEADLINE_S="") as (stack, port):
+        list(stack.client.recognize_all(VOCAB, clips))
+        yield stack, port, clips
+
+
+def pipeline(bench: Bench) -> None:
+    with _warm_stack(bench) as (stack, _, clips):
+        print(
+            "\nTargets: at most twice the CPU in process; push to result in 25 ms at the median and 60 ms at"
+            "\nthe 99th percentile; idle CPU under 3% of a core; 250 MB for a recognizing worker, and"
+            "\n1,500 MB in all.\n\n```text"
+        )
+        workers.measure_cpu(stack, clips, bench.sizes.files)
+        workers.measure_latency(stack, clips, 10 * bench.sizes.repeats)
+        workers.measure_idle(stack, bench.sizes.stream_s // 2)
+        print("```")
+
+
+async def _over_websockets(url: str, tracks: list[bytes], count: int) -> list[tuple[float, dict]]:
+    """Each result with its delay in ms, counted from when the chunk with the endpoint was due."""
+    heard, parts = [], [chunks(pcm) for pcm in tracks]
+
+    async def speak(websocket, own: list[bytes], origin: float) -> None:
+        for index, chunk in enumerate(own, 1):
+            await asyncio.sleep(origin + index * CHUNK_S - time.monotonic())
+            await websocket.send(chunk)
+        await websocket.send("end")
+
+    async def stream(own: list[bytes], origin: float) -> None:
+        async with connect(url, proxy=None, compression=None) as websocket, asyncio.TaskGroup() as tasks:
+            tasks.create_task(speak(websocket, own, origin))
+            async for message in websocket:
+                result = json.loads(message)
+                due = origin + math.ceil(round((result["emitted_s"] or 0) / CHUNK_S, 6)) * CHUNK_S
+                heard.append((1000 * (time.monotonic() - due), result))
+
+    origin = time.monotonic() + CONNECT_S
+    await asyncio.gather(*(stream(parts[n % len(parts)], origin + n / count * CHUNK_S) for n in range(count)))
+    return heard
+
+
+def run(bench: Bench) -> None:
+    from tests.benchmarks import peers
+
+    count, seconds = bench.sizes.streams, bench.sizes.stream_s
+    tracks = [to_pcm(bench.recording(seconds, number)) for number in range(min(count, TRACKS))]
+    decoder, started = peers.sphinx_decoder(bench.speaker.commands), time.process_time()
+    for pcm in tracks:
+        peers.sphinx_listen(decoder, pcm)
+    cores_each = {"PocketSphinx": (time.process_time() - started) / (len(tracks) * seconds)}
+
+    with _warm_stack(bench) as (stack, port, _):
+        print("\nThrough the queue. Target: 200 streams with the 99th percentile within 250 ms.\n\n```text")
+        with workers.cpu_spent(stack) as spent:
+            workers.measure_streams(stack, bench.speaker, count, seconds)
+        print("```")
+        cores_each["sayagain, queue"] = sum(spent.values()) / (count * seconds)
+        with workers.cpu_spent(stack) as spent:
+            heard = asyncio.run(_over_websockets(socket_url(port, VOCAB), tracks, count))
+        cores_each["sayagain, WebSocket"] = sum(spent.values()) / (count * seconds)
+
+    late = sum(r["reason"] == "expired" or bool(r["missing"] or r.get("error")) for _, r in heard)
+    table(
+        f"{count} WebSockets in real time, from the endpoint to the result.",
+        ["results", "late or short", "median, ms", "99th percentile, ms"],
+        [[len(heard), late, *np.percentile([delay_ms for delay_ms, _ in heard], [50, 99])]],
+    )
+    ceiling = CORES / cores_each["PocketSphinx"]
+    table(
+        f"The streams that would fill {CORES} cores, worked out from CPU alone. The {count} that ran are "
+        f"{count / ceiling:.2f} times PocketSphinx's ceiling; the target is at least 2.",
+        ["", "CPU ms for a second of a stream", "streams", "times PocketSphinx"],
+        [[name, 1000 * each, CORES / each, CORES / each / ceiling] for name, each in cores_each.items()],
+    )
