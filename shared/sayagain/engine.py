@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from threadpoolctl import ThreadpoolController
+
 from sayagain import recognizers
 from sayagain.audio.signal import Audio
 from sayagain.endpoint.clip import cut
@@ -19,6 +21,7 @@ class Engine:
         self.manifest = model.manifest
         self._arrays = model.arrays
         self._loaded: dict[Voter, Recognizer] = {}
+        self._threads = ThreadpoolController()
 
     def recognize(self, audio: Audio, voters: Sequence[str] | None = None) -> Result:
         return self.judge(cut(audio, self.manifest.ear), voters)
@@ -30,8 +33,9 @@ class Engine:
     def scores(self, utterance: Utterance, voters: Sequence[str] | None = None) -> dict[Voter, Scores]:
         if not utterance.scorable:
             return {}
-        frames = extract(utterance)
-        return {voter: self._recognizer(voter).score(frames) for voter in choose_voters(self.manifest, voters)}
+        frames, asked = extract(utterance), choose_voters(self.manifest, voters)
+        with self._threads.limit(limits=1, user_api="blas"):  # On matrices this small, more only spin.
+            return {voter: self._recognizer(voter).score(frames) for voter in asked}
 
     def _recognizer(self, voter: Voter) -> Recognizer:
         if voter not in self._loaded:

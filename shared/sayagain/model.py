@@ -20,6 +20,7 @@ class Part(msgspec.Struct, frozen=True):
     key: str  # a hash of the voter's arrays: versions that share a key share the arrays
     classes: tuple[str, ...]  # what its scores stand for, in order
     stale: bool = False  # trained on earlier recordings; its successor is on the way
+    unit: float | None = None  # of its scores, if its settings put them on another scale than the default's
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):

@@ -29,7 +29,7 @@ class HybridSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     language: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8})*\Z")] = "en"
-    min_confidence: Probability = 0.75
+    min_confidence: Probability = 0.8
     command_min_confidence: dict[str, Probability] = {}
     voters: Annotated[tuple[Voter, ...], msgspec.Meta(min_length=1)] = VOTERS
     detector: Detector = "likelihood"

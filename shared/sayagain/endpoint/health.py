@@ -16,6 +16,8 @@ def check(samples: Floats) -> tuple[Warning, ...]:
     peak = size.max()
     if peak < QUIET_PEAK:
         return ("quiet",)
-    if np.count_nonzero(size > 0.985 * peak) > max(10, CLIPPED_SHARE * len(samples)):
+    # Resampling and lossy codecs ripple a flat top, but it stays near full scale.
+    ceiling = min(0.985 * peak, 0.95) if peak < 1.6 else 0.985 * peak
+    if np.count_nonzero(size > ceiling) > max(10, CLIPPED_SHARE * len(samples)):
         return ("clipped",)
     return ()

@@ -69,7 +69,10 @@ class Segmenter:
 
     def _window(self, now: int) -> Audio:
         """Slide the window up to step `now`, and return its audio."""
-        whole, first = Audio.join(self._pieces), max(self._first, now - longest_steps(self.ear) - CONTEXT_STEPS - self._hang())
+        whole, first = (
+            Audio.join(self._pieces),
+            max(self._first, now - longest_steps(self.ear) - CONTEXT_STEPS - self._hang()),
+        )
         end = (now - 1 - self._first) * STEP + WINDOW
         fresh = whole.samples[len(self._mel) * STEP : end]
         self._peak = max(self._peak, float(np.ptp(fresh)) / 2 if len(fresh) else 0.0)
@@ -98,7 +101,9 @@ class Segmenter:
             if size - end < hang:
                 self._look_at = self._first + end + hang
                 return found
-            if (gain[-2:].sum() > 0 or gain[-1] > ONSET) and size - end < 2 * hang:  # Something has just begun: a second word?
+            if (
+                gain[-2:].sum() > 0 or gain[-1] > ONSET
+            ) and size - end < 2 * hang:  # Something has just begun: a second word?
                 self._look_at = now + 3
                 return found
 
@@ -111,7 +116,10 @@ class Segmenter:
         heard = Heard(offset_s=self._origin_s + self._first * STEP_S, emitted_s=now_s)
         cut = (max(since, start - MARGIN_STEPS), min(size, end + MARGIN_STEPS))
         found.append(scene.utterance((start, end), cut, heard, self._spoken))
-        self._spoken[start:end] = True
+        # A faint last sound went out with this utterance's margin, and must not start another.
+        faint = np.flatnonzero(gain[end : min(cut[1], size - 2)] > 0)
+        end += int(faint[-1]) + 1 if len(faint) else 0
+        self._spoken[start:end], self._open = True, self._first + end
         return found
 
     def _check_microphone(self, now: int, now_s: float) -> list[Utterance]:

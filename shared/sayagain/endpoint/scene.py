@@ -55,7 +55,9 @@ class Scene:
         if self._ear.detector != "likelihood":
             frames = framed(self._audio.samples, STEP)
             quiet = self._sounding & (excess <= usual)
-            gain = np.where(self._sounding, detectors.speech_gain(self._ear.detector, frames, frames[quiet]), -1)
+            gain = np.where(
+                self._sounding, detectors.speech_gain(self._ear.detector, frames, frames[quiet]), -1
+            )
         return gain, contrast
 
     def utterance(
@@ -65,7 +67,10 @@ class Scene:
         (start, end), (first, last) = speech, cut
         power = self._mel @ VOICE_BAND[: self._mel.shape[1]]
         steps, trimmed = self._noise_steps(power, start, end, spoken)
-        around, noise_power = noise.splice(framed(self._audio.samples, STEP)[steps], steps), power[steps].mean()
+        around, noise_power = (
+            noise.splice(framed(self._audio.samples, STEP)[steps], steps),
+            power[steps].mean(),
+        )
         if trimmed:
             around *= TRIMMED_NOISE_GAIN
             noise_power *= TRIMMED_NOISE_GAIN**2

@@ -47,7 +47,9 @@ def train(lesson: Lesson) -> Arrays:
     order = lesson.settings.gmm.order
     words = [[log_steps(take.clean)[take.word] for take in takes] for takes in lesson.takes]
     white = whitener(shrunk(np.zeros_like(words[0][0][:0])))
-    shares = [choose_mixture([take @ white for take in takes], [order] if order else ORDERS) for takes in words]
+    shares = [
+        choose_mixture([take @ white for take in takes], [order] if order else ORDERS) for takes in words
+    ]
     pairs = list(zip(words, shares, strict=True))
     return {
         "sizes": np.array([share[0].shape[1] for share in shares]),

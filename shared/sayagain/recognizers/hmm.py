@@ -14,6 +14,7 @@ from sayagain.recognizers.matched import N_DIMS, Densities, shrunk, whitener
 from sayagain.settings import Settings
 
 MOVES_PRIOR = 6.0  # how many observed moves USUAL_MOVES is worth
+ROUNDS = 2  # of Baum-Welch, which starts from a good alignment
 TEMPERATURE = 3.0  # neighbouring steps are far from independent; Baum-Welch is told so by this variance
 
 
@@ -21,7 +22,9 @@ def train(lesson: Lesson) -> Arrays:
     words = [[log_steps(take.clean)[take.word] for take in takes] for takes in lesson.takes]
     shares = [[_one_hot(take.states) for take in takes] for takes in lesson.takes]
     moves = [_count_moves(takes) for takes in lesson.takes]
-    covariance = shrunk(np.concatenate([held_out_residuals(*pair) for pair in zip(words, shares, strict=True)]))
+    covariance = shrunk(
+        np.concatenate([held_out_residuals(*pair) for pair in zip(words, shares, strict=True)])
+    )
     if lesson.thorough:
         white = whitener(covariance)
         for index, takes in enumerate(words):
@@ -84,7 +87,7 @@ def baum_welch(takes: Sequence[Floats], means: Floats, moves: Floats) -> tuple[l
         "diag",
         params="mt",
         init_params="",
-        n_iter=2,
+        n_iter=1,
         transmat_prior=1 + MOVES_PRIOR * prior,
         means_prior=means,
         means_weight=0.1,
@@ -93,7 +96,9 @@ def baum_welch(takes: Sequence[Floats], means: Floats, moves: Floats) -> tuple[l
     model.means_, model.covars_ = means.astype(float), np.full(means.shape, TEMPERATURE)
     steps, lengths = np.concatenate(takes).astype(float), [len(take) for take in takes]
     if steps.size > n_states * (n_states + N_DIMS):  # hmmlearn counts the forbidden moves as parameters.
-        model.fit(steps, lengths)
+        # One round a call: with priors the likelihood may dip, and hmmlearn would print a warning.
+        for _ in range(ROUNDS):
+            model.fit(steps, lengths)
     learned = moves.copy()
     learned[:-2] = np.transpose([np.diagonal(model.transmat_, k)[: n_states - 2] for k in range(3)])
     return np.split(model.predict_proba(steps, lengths), np.cumsum(lengths)[:-1]), learned

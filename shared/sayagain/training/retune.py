@@ -22,4 +22,5 @@ def retune(model: Model, source: str, settings: Settings, commands: Iterable[str
     gone = [f'"{name}"' for name in old.commands if name not in kept]
     advice = tuple(line for line in old.advice if not any(name in line for name in gone))
     manifest = replace(old, version=0, source=source, settings=settings, commands=kept, advice=advice)
-    return Model(manifest, model.arrays)
+    # The voters still know a removed command, as a rival that rejects what sounds like it, until retrained.
+    return Model(replace(manifest, complete=old.complete and not gone), model.arrays)

@@ -5,17 +5,21 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from sayagain import recognizers
+from sayagain.arrays import Arrays
 from sayagain.audio.spectrum import STEP_S, VOICE_BAND
 from sayagain.endpoint.utterance import Ear
 from sayagain.features.cepstrum import log_steps
 from sayagain.recognizers.base import Take
 from sayagain.recognizers.matched import SPEECH_PRIOR, squared_distances, whitener
+from sayagain.settings import Settings, Voter
 
 ENOUGH_TAKES = 3
 PAUSE_LEVEL = 0.01  # 20 dB below the speech
 OUTLINE_POINTS = 12
 ALIKE = 1.3  # two commands' takes are this little further from each other than from their own
 MOST_WARNINGS = 10
+UNITS_ON_A_TAKE = 4.0  # a clean take that was trained on wins by about this many of a voter's usual margins
 
 
 def tuned_ear(ear: Ear, commands: Iterable[Sequence[Take]]) -> Ear:
@@ -30,6 +34,17 @@ def _longest_pause(take: Take) -> int:
     mel = take.clean[::2][take.word]
     loud = np.flatnonzero(np.maximum(mel @ VOICE_BAND, mel.sum(axis=1)) > PAUSE_LEVEL)
     return int(np.diff(loud).max(initial=1)) - 1
+
+
+def score_unit(
+    voter: Voter, arrays: Arrays, settings: Settings, takes: Sequence[Sequence[Take]]
+) -> float | None:
+    """The scale of a voter's scores, measured on the takes, if a setting makes it another than the default's."""
+    if voter in ("gmm", "hmm") or getattr(settings, voter) == getattr(Settings(), voter) or len(takes) < 2:
+        return None
+    recognizer = recognizers.load(voter, arrays, settings)
+    margins = [np.ptp(np.sort(recognizer.score(own[-1].frames).values)[-2:]) for own in takes[:10]]
+    return float(np.median(margins)) / UNITS_ON_A_TAKE + 1e-9
 
 
 def advise(commands: Mapping[str, Sequence[Take]]) -> tuple[str, ...]:
@@ -51,7 +66,9 @@ def sound_alike(commands: Mapping[str, Sequence[Take]]) -> list[tuple[str, str]]
         for take in takes:
             states = np.linspace(0, take.states[-1], OUTLINE_POINTS)
             near = np.exp(-np.abs(np.subtract.outer(states, take.states)))
-            rows.append((near / near.sum(axis=1, keepdims=True) @ log_steps(take.clean)[take.word] @ white).ravel())
+            rows.append(
+                (near / near.sum(axis=1, keepdims=True) @ log_steps(take.clean)[take.word] @ white).ravel()
+            )
         outlines.append(np.array(rows))
     means = np.array([own.mean(axis=0) for own in outlines])
     counts = np.array([len(own) for own in outlines])

@@ -18,7 +18,7 @@ from sayagain.model import Manifest, Model, Part, ignored_class, is_ignored
 from sayagain.recognizers.base import Lesson, Take
 from sayagain.settings import IGNORE, VOTERS, Settings, Voter
 from sayagain.training.align import align
-from sayagain.training.review import advise, tuned_ear
+from sayagain.training.review import advise, score_unit, tuned_ear
 
 SLOW: Voter = "hybrid"
 LONGEST_S = 6.0  # of a take, only the stretch that is most like speech is learned beyond this
@@ -60,7 +60,10 @@ def train(
         commands=tuple(commands),
         settings=settings,
         ear=tuned_ear(ear, commands.values()),
-        parts={voter: Part(_key(own), classes) for voter, own in arrays.items()},
+        parts={
+            voter: Part(_key(own), classes, unit=score_unit(voter, own, settings, lessons))
+            for voter, own in arrays.items()
+        },
         n_takes=median(map(len, commands.values())),
         advice=advise(commands),
     )

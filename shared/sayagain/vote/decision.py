@@ -6,7 +6,7 @@ from dataclasses import replace
 from sayagain.audio.signal import STEP_S
 from sayagain.endpoint.utterance import Heard
 from sayagain.errors import SayagainError
-from sayagain.model import Manifest
+from sayagain.model import Manifest, is_ignored
 from sayagain.recognizers.base import Scores
 from sayagain.result import Reason, Result
 from sayagain.settings import VOTERS, Voter
@@ -21,14 +21,18 @@ def choose_voters(manifest: Manifest, voters: Sequence[str] | None) -> tuple[Vot
     """The voters to ask: those named, or all that the model has."""
     for name in voters or ():
         if name not in VOTERS:
-            raise SayagainError("unknown_voter", f"there is no voter {name!r}: choose from {', '.join(VOTERS)}")
+            raise SayagainError(
+                "unknown_voter", f"there is no voter {name!r}: choose from {', '.join(VOTERS)}"
+            )
         if name not in manifest.parts:
             why = "is still being trained" if name in manifest.settings.voters else "is not in its settings"
             raise SayagainError("not_trained", f'the {name} voter of "{manifest.vocab}" {why}')
     return tuple(voter for voter in VOTERS if voter in (voters or manifest.parts))
 
 
-def decide(manifest: Manifest, heard: Heard, scores: Mapping[Voter, Scores], asked: Sequence[Voter]) -> Result:
+def decide(
+    manifest: Manifest, heard: Heard, scores: Mapping[Voter, Scores], asked: Sequence[Voter]
+) -> Result:
     """Voters that were asked and gave no scores are reported as missing, and count against accepting."""
     missing = tuple(voter for voter in asked if voter not in scores)
     tally = fuse(manifest, scores, heard.snr_db or 0.0)
@@ -38,12 +42,12 @@ def decide(manifest: Manifest, heard: Heard, scores: Mapping[Voter, Scores], ask
     if tally is not None:
         best, runner_up = tally.best, tally.runner_up
         right = probability_right(manifest, heard, scores, tally, missing)
-        confidence = 0.0 if heard.problem or tally.ignored else right
+        confidence = 0.0 if heard.problem or tally.winner != best else right
         needed = manifest.settings.command_min_confidence.get(best, manifest.settings.min_confidence)
         if heard.problem:
             reason = heard.problem
-        elif tally.ignored:
-            reason = "ignored"
+        elif tally.winner != best:
+            reason = "ignored" if is_ignored(tally.winner) else "unknown_word"
         elif confidence >= needed:
             command, reason = best, None
             if tally.word:

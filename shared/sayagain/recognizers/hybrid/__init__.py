@@ -5,8 +5,7 @@ import numpy as np
 from sayagain.arrays import Arrays
 from sayagain.features.frames import Frames
 from sayagain.recognizers.base import Lesson, Scores
-from sayagain.recognizers.goodness import worst_stretch
-from sayagain.recognizers.hybrid.network import FIRST_STATE, NOISE, hidden, inputs
+from sayagain.recognizers.hybrid.network import FIRST_STATE, NOISE, OTHER, hidden, inputs
 from sayagain.recognizers.lattice import USUAL_MOVES, Chains
 from sayagain.settings import Settings
 
@@ -39,6 +38,12 @@ class Recognizer:
         start, states = self._chains.path(emissions, int(values.argmax()))
         inside = logits[start : start + len(states)]
         inside -= inside.max(axis=1, keepdims=True)
-        belief = inside[np.arange(len(states)), FIRST_STATE + states] - np.log(np.exp(inside).sum(axis=1))
-        fit = float(belief.mean()), worst_stretch(belief), float(np.log1p(max(values.max(), 0)))
-        return Scores(values, fit, (start, start + len(states)))
+        shortfall, odds = inside[np.arange(len(states)), FIRST_STATE + states], np.exp(inside)
+        total = odds.sum(axis=1)
+        fit = (
+            (shortfall - np.log(total)).mean(),  # how far the network believes in the path
+            shortfall.mean(),  # the same, forgiving the steps in which noise leaves it believing nothing
+            np.log((odds[:, OTHER] / total).mean() + 0.003),  # how far it believes this is no command
+            np.log1p(max(values.max(), 0)),  # how much evidence there was in all
+        )
+        return Scores(values, tuple(map(float, fit)), (start, start + len(states)))

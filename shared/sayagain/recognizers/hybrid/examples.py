@@ -27,7 +27,9 @@ _AROUND = np.concatenate([np.arange(-60, 0, 3), np.arange(70, 100, 3)])  # frame
 def variety(takes: Sequence[Sequence[Take]]) -> float:
     """0 if the takes sound like one person's, 1 if like a crew's, whose next member will differ again."""
     variances = [
-        np.var([log_steps(take.clean)[take.word].mean(axis=0) @ TO_MFCC[:, 2:16] for take in own], 0, ddof=1).sum()
+        np.var(
+            [log_steps(take.clean)[take.word].mean(axis=0) @ TO_MFCC[:, 2:16] for take in own], 0, ddof=1
+        ).sum()
         for own in takes
         if len(own) > 1
     ]
@@ -35,29 +37,32 @@ def variety(takes: Sequence[Sequence[Take]]) -> float:
 
 
 class Examples:
-    def __init__(self, takes: Sequence[Sequence[Take]], sizes: Ints, n_updates: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, takes: Sequence[Sequence[Take]], sizes: Ints, n_updates: int, rng: np.random.Generator
+    ) -> None:
         """Keeps a stock of voices and noises in proportion to the number of batches that will be drawn."""
         self._rng, self._variety = rng, variety(takes)
         self._n_bands = max(take.frames.n_bands for own in takes for take in own)
         # The fewer the commands, the less they teach each other of what a command is not.
-        self._other_share = 0.1 + 0.45 / len(takes) ** 0.7
+        self._other_share = 0.13 + 0.42 / len(takes) ** 0.7
         mels, labels, counts, babblers, donors = [], [], [], [], []
         for own, first in zip(takes, FIRST_STATE + np.cumsum(sizes) - sizes, strict=True):
             voices = [Voice(take) for take in own]
             counts.append(max(len(own), int(np.clip(3 * n_updates / len(takes), 20, 200))))
             for index in range(counts[-1]):
                 voice = voices[index % len(own)]
-                spread = 1 + 2 * max(self._variety, rng.random() < 0.1)
-                mels.append(voice.vary(voices, rng, spread))
+                mels.append(voice.vary(voices, rng, 1.15 + 2 * self._variety))
                 labels.append(np.full(len(mels[-1]), NOISE, np.int32))
                 labels[-1][voice.word] = first + voice.states
             for index in range(1 + min(n_updates, 400) // len(takes)):
                 voice = voices[index % len(own)]
                 babblers.append(voice.vary(voices, rng, BABBLE_SPREAD)[voice.word])
             donors += voices[: 1 + 200 // len(takes)]
-        counts.append(min(4 * n_updates, 1500))
+        counts.append(min(4 * n_updates, 3000))
         for index in rng.integers(len(donors), size=counts[-1]):
-            mels.append(donors[index].garble(donors, rng))
+            mels.append(
+                donors[index].garble(donors, rng, rng.choice([1.2 + 2 * self._variety] * 2 + [BABBLE_SPREAD]))
+            )
             labels.append(np.full(len(mels[-1]), OTHER, np.int32))
         self._noises = noises.make_noises(babblers, int(np.clip(n_updates, 22, 1100)), rng)
         self._noise_means = self._noises.mean(axis=1)
@@ -130,7 +135,9 @@ class Examples:
             gain = noises.colour(rng, n, 0.4)
             power = (self._noise_means[kind] * gain) @ VOICE_BAND
             gain *= (0.5 * share * 10 ** (-snr_db / 10) / power).astype(np.float32)[:, None]
-            heard += self._noises[kind[:, None], (start[:, None] + _AROUND) % noises.LENGTH].mean(axis=1) * gain
+            heard += (
+                self._noises[kind[:, None], (start[:, None] + _AROUND) % noises.LENGTH].mean(axis=1) * gain
+            )
             noise += self._noises[kind[which], (start[which] + time) % noises.LENGTH] * gain[which]
         noise *= self._drift(len(noise))
         # Speech and noise also add with a phase, which averages out over a wide band.

@@ -14,7 +14,7 @@ from sayagain.recognizers.base import Lesson
 from sayagain.recognizers.hybrid.examples import Examples
 from sayagain.recognizers.hybrid.network import FIRST_STATE, hidden, initial_weights
 
-UPDATES = 1500  # for 40 classes; more gain a little in the worst noise
+UPDATES = 2200  # for 40 classes; more gain a little in the worst noise
 DRAFT_UPDATES = 450
 BATCH_STEPS = 1400  # about 35 examples
 BATCH_CLASSES = 48  # the softmax spans only these, so an update costs no more in a large vocabulary
@@ -57,7 +57,10 @@ def learn(lesson: Lesson) -> Arrays:
     examples = Examples(lesson.takes, sizes, n_updates, rng)
     weights: Any = initial_weights(FIRST_STATE + int(sizes.sum()), rng)
     optimizer = _optimizer(weights, n_updates)
-    state, update = jax.jit(optimizer.init)(weights), jax.jit(partial(_update, optimizer), donate_argnums=(0, 1))
+    state, update = (
+        jax.jit(optimizer.init)(weights),
+        jax.jit(partial(_update, optimizer), donate_argnums=(0, 1)),
+    )
 
     def arrays() -> Arrays:
         return {"sizes": sizes} | {name: np.array(value) for name, value in weights.items()}
@@ -74,6 +77,6 @@ def learn(lesson: Lesson) -> Arrays:
         weights, state = update(weights, state, *batch)
         if done % 20 == 0:
             lesson.progress(done / n_updates)
-        if done == max(DRAFT_UPDATES, n_updates // 4) and done < n_updates / 2:
+        if done == max(DRAFT_UPDATES, n_updates // 5) and done < n_updates / 2:
             lesson.draft(arrays())
     return arrays()

@@ -93,7 +93,10 @@ class _Workshop:
         """Several voices at once: the takes as others might say them, some backwards or at twice the pace."""
         rng, mel = self.rng, np.zeros((LENGTH, N_BANDS), np.float32)
         for _ in range(rng.integers(2, 10)):
-            scraps = [self.speech[index][:: rng.choice([-2, -1, 1, 2])] for index in rng.integers(len(self.speech), size=12)]
+            scraps = [
+                self.speech[index][:: rng.choice([-2, -1, 1, 2])]
+                for index in rng.integers(len(self.speech), size=12)
+            ]
             talker = np.resize(np.concatenate(scraps)[rng.integers(20) :], (LENGTH, N_BANDS))
             stress = np.exp(0.7 * wander(rng, 15))[:, None]
             mel += talker * colour(rng, 1, 0.6) * stress * 10 ** rng.uniform(-0.5, 0)

@@ -60,7 +60,7 @@ class Voice:
         envelope[self.word] += np.float32(rng.uniform(*BLEND)) * towards.clip(-4, 4)
         return self._rendered(envelope, self._harmonics, rng, spread)
 
-    def garble(self, others: Sequence["Voice"], rng: np.random.Generator) -> Floats:
+    def garble(self, others: Sequence["Voice"], rng: np.random.Generator, spread: float) -> Floats:
         """(n_frames, n_bands) what is no command: a rhyme, another word, a part, or the word and more."""
         word = np.stack([self._envelope, self._harmonics])[:, self.word]
         length = word.shape[1]
@@ -78,7 +78,7 @@ class Voice:
         )
         envelope, harmonics = np.concatenate(forms[rng.choice(len(forms), p=shares)], axis=1)
         around = np.pad(envelope, ((1, 1), (0, 0)), "edge")  # An abrupt joint would give it away.
-        return self._rendered((around[:-2] + 2 * envelope + around[2:]) / 4, harmonics, rng, 1.5)
+        return self._rendered((around[:-2] + 2 * envelope + around[2:]) / 4, harmonics, rng, spread)
 
     def _scrap(self, size: int, rng: np.random.Generator) -> Floats:
         """(2, size, n_bins) envelope and harmonics of some of the word, forwards or backwards."""
@@ -91,7 +91,9 @@ class Voice:
             envelope = _stretched(envelope, np.interp(BIN_HZ, [100, 500, 1500, 3500], [0, *shifts, 0]))
         return np.stack([envelope, self._harmonics[frames]])
 
-    def _rendered(self, envelope: Floats, harmonics: Floats, rng: np.random.Generator, spread: float) -> Floats:
+    def _rendered(
+        self, envelope: Floats, harmonics: Floats, rng: np.random.Generator, spread: float
+    ) -> Floats:
         tract = spread * rng.normal(0, TRACT_SPREAD)
         pitch = tract + spread * rng.normal(0, PITCH_SPREAD)
         mel = np.exp(_stretched(envelope, tract) + _stretched(harmonics, pitch)) @ FILTERS.T

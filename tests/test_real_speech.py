@@ -1,0 +1,171 @@
+"""The whole recognizer on one real speaker: floors on accuracy, and the faults that users of others report."""
+
+import numpy as np
+import pytest
+
+from sayagain.audio.signal import RATE_HZ, Audio
+from sayagain.endpoint.live import Segmenter
+from sayagain.evaluation.noise import FRAME, band_power, in_noise, speech_power
+from tests.support.corpus import load
+from tests.support.real import COMMANDS, SPEAKER, quick_engine, real_engine, takes_of
+
+LEVEL = 0.05
+
+
+@pytest.fixture(scope="module")
+def speaker(corpus):
+    return corpus.speaker(SPEAKER)
+
+
+@pytest.fixture(scope="module")
+def engine(corpus):
+    return real_engine(corpus)
+
+
+def word(speaker, name, take=5):
+    """A take at LEVEL, trimmed to its speech."""
+    samples = load(speaker.takes[name][take])
+    power = band_power(samples)
+    active = np.flatnonzero(power > power.max() / 300)
+    return samples[active[0] * FRAME : (active[-1] + 1) * FRAME] * LEVEL / np.sqrt(speech_power(samples))
+
+
+def scene(seconds, *sounds, noise_db=-30):
+    """Hiss, with each (start in seconds, samples) laid over it."""
+    samples = np.random.default_rng(0).normal(
+        0, 1.6 * LEVEL * 10 ** (noise_db / 20), round(seconds * RATE_HZ)
+    )
+    for start_s, sound in sounds:
+        samples[round(start_s * RATE_HZ) :][: len(sound)] += sound
+    return samples
+
+
+def listen(engine, samples):
+    return [
+        engine.judge(one) for one in Segmenter(engine.manifest.ear).feed(Audio(samples.astype(np.float32)))
+    ]
+
+
+def accepted(engine, samples):
+    return [result.command for result in listen(engine, samples) if result.command]
+
+
+def share(engine, speaker, snr_db, is_good):
+    return np.mean([is_good(engine.recognize(Audio(clip)), name) for name, clip in speaker.clips(snr_db)])
+
+
+@pytest.mark.parametrize(("snr_db", "named", "acted_on"), [(None, 0.98, 0.92), (6, 0.95, 0.8)])
+def test_accuracy_floor(engine, speaker, snr_db, named, acted_on):
+    own = speaker.only(COMMANDS)
+    assert share(engine, own, snr_db, lambda result, name: result.best == name) >= named
+    assert share(engine, own, snr_db, lambda result, name: result.command == name) >= acted_on
+
+
+@pytest.mark.parametrize("commands", [COMMANDS, COMMANDS[:1]], ids=len)
+@pytest.mark.parametrize("snr_db", [None, 6])
+def test_other_words_are_rejected(corpus, speaker, commands, snr_db):
+    engine = real_engine(corpus, commands)
+    others = speaker.only(name for name in speaker.commands if name not in commands)
+    assert share(engine, others, snr_db, lambda result, _: result.command is not None) <= 0.07
+    assert share(engine, speaker.only(commands), None, lambda result, name: result.command == name) >= 0.8
+
+
+def test_takes_recorded_in_noise_work(corpus, speaker):
+    rng, own = np.random.default_rng(0), speaker.only(COMMANDS)
+    hiss = rng.standard_normal(5 * RATE_HZ)
+    takes = {
+        name: [Audio(in_noise(a.samples, hiss, 15, rng)) for a in t] for name, t in takes_of(own).items()
+    }
+    assert share(quick_engine(takes), own, None, lambda result, name: result.best == name) >= 0.95
+
+
+def test_one_take_of_each_command_works(speaker):
+    engine = quick_engine(takes_of(speaker.only(COMMANDS), 1))
+    assert share(engine, speaker.only(COMMANDS), None, lambda result, name: result.best == name) >= 0.9
+    assert '"stop" has 1 take: record 3 or more, best 5' in engine.manifest.advice
+
+
+def test_a_command_as_the_stream_opens_is_heard_whole(engine, speaker):
+    for name in COMMANDS:
+        (result,) = listen(engine, scene(2, (0, word(speaker, name))))
+        assert (result.command, result.start_s) == (name, pytest.approx(0, abs=0.08))
+
+
+def test_a_quiet_last_syllable_is_kept(engine, speaker):
+    sound = word(speaker, "backward")
+    sound[len(sound) * 2 // 3 :] *= 0.25
+    (result,) = listen(engine, scene(3, (1, sound)))
+    assert (result.command, result.end_s) == ("backward", pytest.approx(1 + len(sound) / RATE_HZ, abs=0.12))
+
+
+@pytest.mark.parametrize(("taught_s", "said_s"), [(0.1, 0.3), (0.5, 0.6)])
+def test_a_pause_inside_a_command_does_not_split_it(speaker, taught_s, said_s):
+    def phrase(second, take, pause_s):
+        return np.concatenate(
+            [word(speaker, "move", take), np.zeros(round(pause_s * RATE_HZ)), word(speaker, second, take)]
+        )
+
+    takes = {
+        second: [
+            Audio(scene(3, (0.5, phrase(second, take, taught_s))).astype(np.float32)) for take in range(5)
+        ]
+        for second in ("left", "right")
+    }
+    (result,) = listen(quick_engine(takes), scene(5, (1, phrase("right", 6, said_s))))
+    assert result.best == "right"
+
+
+@pytest.mark.parametrize("name", ["no", "stop"])
+def test_a_short_word_is_answered_promptly(engine, speaker, name):
+    sound = word(speaker, name)
+    (result,) = listen(engine, scene(6, (2, sound), noise_db=-15))
+    assert result.command == name
+    assert result.emitted_s - (2 + len(sound) / RATE_HZ) < 0.5  # The stream's time, not the clock's.
+
+
+@pytest.mark.parametrize("kind", ["hum", "siren", "louder"])
+def test_a_lasting_noise_does_not_hold_the_detector_open(engine, speaker, kind):
+    time_s = np.arange(9 * RATE_HZ) / RATE_HZ
+    noise = {
+        "hum": sum(np.sin(2 * np.pi * 50 * k * time_s) / k for k in range(1, 12)) * LEVEL,
+        "siren": np.sin(2 * np.pi * 900 * time_s + 600 * np.sin(np.pi * time_s)) * LEVEL / 3,
+        "louder": scene(9, noise_db=-15),
+    }[kind]
+    results = listen(engine, scene(11, (2, noise), (7, word(speaker, "close")), noise_db=-35))
+    assert [(r.command, r.emitted_s < 8.5) for r in results if r.command] == [("close", True)]
+
+
+def test_clicks_knocks_and_music_are_no_commands(engine):
+    rng, time_s = np.random.default_rng(1), np.arange(RATE_HZ // 2) / RATE_HZ
+
+    def note(hz, decay):
+        return (
+            sum(np.sin(2 * np.pi * hz * k * time_s) / k for k in range(1, 8))
+            * np.exp(-decay * time_s)
+            * LEVEL
+        )
+
+    clicks = [(at, rng.normal(0, 0.5, 40)) for at in range(1, 10)]
+    knocks = [(at + gap, 4 * note(rng.uniform(90, 300), 40)) for at in range(10, 20) for gap in (0, 0.2)]
+    beats = 21 + np.cumsum(rng.choice([0.25, 0.25, 0.5, 1], 50))
+    tune = [(at, note(130 * 2 ** (rng.integers(20) / 12), 5)) for at in beats]
+    results = listen(engine, scene(60, *clicks, *knocks, *tune))
+    assert len(results) > 10
+    assert not any(result.command for result in results)
+
+
+def test_people_talking_give_no_commands(corpus, engine):
+    assert accepted(engine, np.concatenate([load(path) for path in corpus.talk[:15]])) == []
+
+
+def test_releasing_push_to_talk_answers_at_once(engine, speaker):
+    sound, segmenter = word(speaker, "open"), Segmenter(engine.manifest.ear)
+    samples = scene(0.55 + len(sound) / RATE_HZ, (0.5, sound)).astype(np.float32)
+    assert segmenter.feed(Audio(samples)) == []
+    assert [engine.judge(one).command for one in segmenter.flush()] == ["open"]
+
+
+@pytest.mark.parametrize(("gain", "warning"), [(0.004, "quiet"), (20, "clipped"), (0, "muted")])
+def test_a_bad_microphone_is_named(engine, speaker, gain, warning):
+    samples = np.round(np.clip(gain * scene(7, (1, word(speaker, "open"))), -1, 1) * 32767) / 32768
+    assert warning in {name for result in listen(engine, samples) for name in result.warnings}
