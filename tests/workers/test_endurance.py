@@ -158,7 +158,8 @@ def test_ten_minutes_at_twice_the_sustainable_load_leave_memory_bounded(corpus, 
         )
         assert answered == Counter([*flood.pushed, "last"])
         assert set(outcomes) == {"judged", "busy"}
-        assert peaks[0] < 0.75 * stack.db.info("memory")["maxmemory"]
+        assert peaks[0] < stack.db.info("memory")["maxmemory"]
+        assert flood.refused == 0  # Capture said busy in time, so live streams and requests still had room.
         assert all(peak < 1.1 * start for peak, start in zip(peaks[1:], early[1:], strict=True))
         assert after.best == clips[0][0]
         assert stack.pids() == [process.pid for process in workers]

@@ -137,6 +137,7 @@ def test_the_vote_goes_on_without_a_frozen_voter_and_is_no_surer_for_it(own):
         own.send(pid, signal.SIGCONT)
     assert (short.best, short.missing, list(short.votes)) == ("gear up", ("gmm",), ["hmm"])
     assert short.confidence <= full.confidence
+    wait_for(lambda: not own.client.recognize(VOCAB, CLIP).missing, "the voter to count again")
 
 
 def test_a_backlog_longer_than_the_deadline_costs_no_file_its_voters(own):
