@@ -33,7 +33,8 @@ while i <= #ARGV do
   local last, name = i + 2 + ARGV[i], ARGV[i + 1]
   local key = $LIVE .. name
   local length = redis.call('XLEN', key)
-  if length > 50 and redis.call('MEMORY', 'USAGE', key, 'SAMPLES', 0) > tonumber(ARGV[i + 2]) then
+  local due = length > 50 and length % 8 == 0  -- Weighing a long stream is costly. A full one stays due.
+  if due and redis.call('MEMORY', 'USAGE', key, 'SAMPLES', 0) > tonumber(ARGV[i + 2]) then
     added[#added + 1] = 0
   else
     redis.call('XADD', key, '*', unpack(ARGV, i + 3, last))
