@@ -5,6 +5,7 @@ import os
 import sys
 import tempfile
 import time
+import traceback
 from pathlib import Path
 
 # Before numpy loads, and for the peers too: idle pool threads spin, and that would count as CPU.
@@ -51,14 +52,21 @@ def main() -> None:
     sizes = (SMOKE if options.smoke else Sizes())._replace(**{k: v for k, v in chosen.items() if v})
 
     sys.stdout.reconfigure(line_buffering=True)
+    failed = []
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(Corpus(options.corpus.resolve()), Path(folder), sizes)
         print(machine())
         for name in options.sections or SECTIONS:
             print(f"\n### {name}")
             started = time.monotonic()
-            sections[name](bench)
+            try:
+                sections[name](bench)
+            except Exception:  # The other sections' figures are still worth having.
+                traceback.print_exc()
+                failed.append(name)
             print(f"[{name} took {time.monotonic() - started:.0f} s]", file=sys.stderr)
+    if failed:
+        sys.exit(f"failed: {', '.join(failed)}")
 
 
 main()

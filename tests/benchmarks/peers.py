@@ -17,14 +17,15 @@ from hmmlearn.hmm import GaussianHMM
 from sayagain.audio.signal import RATE_HZ
 from sayagain.audio.wav import to_pcm, to_wav
 from sayagain.evaluation.noise import _ACTIVE, _LEAD, FRAME, band_power, in_noise
-from tests.support.corpus import Speaker, load
+from tests.support.corpus import Corpus, Speaker, load
 
 # Its __init__ imports the recorder, which needs PyTorch and a sound card.
 sys.modules["lwake"] = module_from_spec(find_spec("lwake"))
 from lwake import features as local_wake  # noqa: E402
 
-MARGIN_S = 0.05  # round the loud part of a word, for its weak consonants
-CONTEXT_S = 0.4  # local-wake's embedding spans 0.8 s, and PocketSphinx expects silence round a word
+MARGIN_S = 0.1  # round the loud part of a word, for its weak consonants
+SPHINX_MARGIN_S = 0.3  # It does better for hearing more of the noise.
+PAD_S = 0.55  # of silence on each side for local-wake, whose embedding spans 0.8 s
 N_STATES = 10
 NOISY_COPIES = 6
 
@@ -42,7 +43,7 @@ class Clip(NamedTuple):
         samples, lead = (take, 0) if mixed is None else (mixed, _LEAD)
         return cls(command, to_wav(samples), (lead + FRAME * first, lead + FRAME * (last + 1)))
 
-    def word(self, margin_s: float) -> np.ndarray:
+    def word(self, margin_s: float = MARGIN_S) -> np.ndarray:
         samples, margin = soundfile.read(io.BytesIO(self.wav), dtype="float32")[0], round(margin_s * RATE_HZ)
         return samples[max(0, self.speech[0] - margin) : self.speech[1] + margin]
 
@@ -69,7 +70,7 @@ def _filters() -> np.ndarray:
 
 def _mfcc(clip: Clip) -> np.ndarray:
     """(n_frames, 26): 13 coefficients and their deltas, normalized in mean and variance."""
-    power = np.abs(librosa.stft(clip.word(MARGIN_S), n_fft=512, hop_length=160, win_length=400)) ** 2
+    power = np.abs(librosa.stft(clip.word(), n_fft=512, hop_length=160, win_length=400)) ** 2
     mfcc = librosa.feature.mfcc(S=librosa.power_to_db(_filters() @ power), n_mfcc=13)
     both = np.vstack([mfcc, librosa.feature.delta(mfcc, mode="nearest")]).T
     return np.ascontiguousarray((both - both.mean(axis=0)) / (both.std(axis=0) + 1e-6), float)
@@ -77,10 +78,7 @@ def _mfcc(clip: Clip) -> np.ndarray:
 
 def _embedding(clip: Clip) -> np.ndarray:
     """(n_frames, 96) of unit length, so that a squared distance is twice the cosine distance."""
-    word = clip.word(CONTEXT_S)
-    lacking = max(0, clip.speech[1] - clip.speech[0] + round(2 * CONTEXT_S * RATE_HZ) - len(word))
-    before = max(0, round(CONTEXT_S * RATE_HZ) - clip.speech[0])
-    rows = local_wake.extract_embedding_features(y=np.pad(word, (before, lacking - before))).T
+    rows = local_wake.extract_embedding_features(y=np.pad(clip.word(), round(PAD_S * RATE_HZ))).T
     return np.ascontiguousarray(rows / np.linalg.norm(rows, axis=1, keepdims=True), float)
 
 
@@ -97,11 +95,13 @@ def dtw(takes: list[Clip], features: Callable[[Clip], np.ndarray] = _mfcc) -> Pe
 
 
 def wake(takes: list[Clip]) -> Peer:
-    """local-wake's distance, by dtaidistance: its own loop over the takes gives the same, more slowly."""
-    one, other = _embedding(takes[0]), _embedding(takes[-1])
-    own = local_wake.dtw_cosine_normalized_distance(one.T, other.T)
-    np.testing.assert_allclose(_warped(one, [other]) / 2, own, rtol=1e-4)
-    return dtw(takes, _embedding)
+    templates, distance = [_embedding(take).T for take in takes], local_wake.dtw_cosine_normalized_distance
+
+    def recognize(clip: Clip) -> str:
+        heard = _embedding(clip).T
+        return takes[np.argmin([distance(heard, template) for template in templates])].command
+
+    return recognize
 
 
 def hmm(speaker: Speaker, count: int) -> Peer:
@@ -147,11 +147,21 @@ def sphinx(commands: Iterable[str]) -> Peer:
 
     def recognize(clip: Clip) -> str | None:
         decoder.start_utt()
-        decoder.process_raw(to_pcm(clip.word(CONTEXT_S)), full_utt=True)
+        decoder.process_raw(to_pcm(clip.word(SPHINX_MARGIN_S)), full_utt=True)
         decoder.end_utt()
         return (heard := decoder.hyp()) and heard.hypstr
 
     return recognize
+
+
+def sphinx_decode(decoder: pocketsphinx.Decoder, pcm: bytes) -> None:
+    """Every 100 ms chunk, in utterances of 5 s."""
+    for utterance in np.array_split(np.frombuffer(pcm, "<i2"), len(pcm) // (2 * RATE_HZ * 5)):
+        decoder.start_utt()
+        for at in range(0, len(utterance), RATE_HZ // 10):
+            decoder.process_raw(utterance[at : at + RATE_HZ // 10].tobytes())
+        decoder.end_utt()
+        decoder.hyp()
 
 
 def sphinx_listen(decoder: pocketsphinx.Decoder, pcm: bytes) -> None:
@@ -170,7 +180,7 @@ def sphinx_listen(decoder: pocketsphinx.Decoder, pcm: bytes) -> None:
 
 
 @cache
-def language_free(corpus, name: str, number: int, commands: int, count: int) -> dict[str, Peer]:
+def language_free(corpus: Corpus, name: str, number: int, commands: int, count: int) -> dict[str, Peer]:
     """The peers that learn from takes, taught one speaker's first commands."""
     speaker = corpus.speaker(number, name).only(commands)
     takes = taught(speaker, count)
@@ -178,4 +188,5 @@ def language_free(corpus, name: str, number: int, commands: int, count: int) -> 
         "librosa and dtaidistance, DTW": dtw(takes),
         "hmmlearn, multi-condition HMM": hmm(speaker, count),
         "local-wake": wake(takes),
+        "local-wake's embedding, dtaidistance's DTW": dtw(takes, _embedding),
     }

@@ -19,6 +19,7 @@ from tests.support.stack import Stack
 
 TRACKS = 24  # different recordings, which the streams share
 CONNECT_S = 3
+GATED, UNGATED = "PocketSphinx, behind its endpointer", "PocketSphinx, decoding all the audio"
 
 
 @contextmanager
@@ -70,10 +71,13 @@ def run(bench: Bench) -> None:
 
     count, seconds = bench.sizes.streams, bench.sizes.stream_s
     tracks = [to_pcm(bench.recording(seconds, number)) for number in range(min(count, TRACKS))]
-    decoder, started = peers.sphinx_decoder(bench.speaker.commands), time.process_time()
-    for pcm in tracks:
-        peers.sphinx_listen(decoder, pcm)
-    cores_each = {"PocketSphinx": (time.process_time() - started) / (len(tracks) * seconds)}
+    decoder, cores_each = peers.sphinx_decoder(bench.speaker.commands), {}
+    sample = tracks[: len(bench.corpus.noise_kinds)]
+    for name, listen in ((GATED, peers.sphinx_listen), (UNGATED, peers.sphinx_decode)):
+        started = time.process_time()
+        for pcm in sample:
+            listen(decoder, pcm)
+        cores_each[name] = (time.process_time() - started) / (len(sample) * seconds)
 
     with _warm_stack(bench) as (stack, port, _):
         print("\nThrough the queue. Target: 200 streams with the 99th percentile within 250 ms.\n\n```text")
@@ -91,10 +95,14 @@ def run(bench: Bench) -> None:
         ["results", "late or short", "median, ms", "99th percentile, ms"],
         [[len(heard), late, *np.percentile([delay_ms for delay_ms, _ in heard], [50, 99])]],
     )
-    ceiling = CORES / cores_each["PocketSphinx"]
+    gated, ungated = cores_each[GATED], cores_each[UNGATED]
     table(
         f"The streams that would fill {CORES} cores, worked out from CPU alone. The {count} that ran are "
-        f"{count / ceiling:.2f} times PocketSphinx's ceiling; the target is at least 2.",
-        ["", "CPU ms for a second of a stream", "streams", "times PocketSphinx"],
-        [[name, 1000 * each, CORES / each, CORES / each / ceiling] for name, each in cores_each.items()],
+        f"{count * gated / CORES:.2f} and {count * ungated / CORES:.2f} times PocketSphinx's two ceilings. "
+        "Target: at least 2.",
+        ["", "CPU ms for a second of a stream", "streams", "times the first row", "times the second"],
+        [
+            [name, 1000 * each, CORES / each, gated / each, ungated / each]
+            for name, each in cores_each.items()
+        ],
     )
