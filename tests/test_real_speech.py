@@ -1,4 +1,4 @@
-"""The whole recognizer on one real speaker: floors on accuracy, and the faults that users of others report."""
+"""The whole recognizer on one real speaker: accuracy floors, and the faults of other engines."""
 
 import numpy as np
 import pytest
@@ -87,8 +87,8 @@ def test_one_take_of_each_command_works(speaker):
 
 def test_a_command_as_the_stream_opens_is_heard_whole(engine, speaker):
     for name in COMMANDS:
-        (result,) = listen(engine, scene(2, (0, word(speaker, name))))
-        assert (result.command, result.start_s) == (name, pytest.approx(0, abs=0.08))
+        (utterance,) = Segmenter(engine.manifest.ear).feed(Audio(np.float32(scene(2, (0, word(speaker, name))))))
+        assert (engine.judge(utterance).command, utterance.heard.offset_s) == (name, 0)
 
 
 def test_a_quiet_last_syllable_is_kept(engine, speaker):

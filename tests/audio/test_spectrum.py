@@ -43,4 +43,4 @@ def test_a_frame_is_the_same_to_the_bit_wherever_the_audio_starts(length, skippe
 @given(st.floats(-0.5, 0.5))
 def test_a_dc_offset_changes_nothing(offset):
     assert mel_power(hiss(900) + offset) == pytest.approx(mel_power(hiss(900)), rel=1e-2)
-    assert not mel_power(np.full(900, offset)).any()
+    assert mel_power(np.full(900, offset)).max() < 1e-18

@@ -95,7 +95,7 @@ def fit_weights(trials: list[Trial]) -> tuple[np.ndarray, np.ndarray]:
         weights = flat.reshape(-1, 2)
         chances = log_softmax(np.tensordot(features, weights), axis=1)
         right = chances[np.arange(len(trials)), [t.truth for t in trials]]
-        # A few takes are cut short or misspoken, and must not set the weights; nor are there many errors in quiet.
+        # Misspoken takes must not set the weights, and quiet has too few errors to set its own.
         return -np.logaddexp(right, -7).sum() + 0.3 * np.square(np.diff(weights)).sum()
 
     found = minimize(loss, np.ones(2 * len(VOTERS)), bounds=[(LEAST_WEIGHT, None)] * 2 * len(VOTERS))

@@ -120,7 +120,8 @@ def measure_streams(stack: Stack, speaker: Speaker, count: int, seconds: int = 4
     tracks, chunk_bytes = [], round(2 * RATE_HZ * CHUNK_S)
     rng, said = np.random.default_rng(0), cycle(speaker.clips())
     for number in range(min(count, 25)):
-        noise = speaker.corpus.noise(speaker.corpus.noise_kinds[number % 8], rng)
+        kinds = speaker.corpus.noise_kinds
+        noise = speaker.corpus.noise(kinds[number % len(kinds)], rng)
         track, commands = np.resize(noise / noise.std(), seconds * RATE_HZ), []
         for at_s in np.arange(1 + number / 25 * EVERY_S, seconds - 3, EVERY_S):
             command, samples = next(said)

@@ -17,6 +17,13 @@ from tests.support.tools import ROOT, require
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
 
 
+def test_the_readme(quick_home, tmp_path):
+    _, use = blocks("README.md")  # The first is run in a fresh clone by test_demo.py, and by CI.
+    output = Reader.at(tmp_path, quick_home).run(use)
+    assert "gear-up.wav: gear up" in output
+    assert all(f"s: {command} (" in output for command in COMMANDS)
+
+
 def test_teaching(quick_home, tmp_path):
     reader = Reader.at(tmp_path, quick_home, says="gear down")
     record, enroll, evaluate, configure, two_microphones = blocks("docs/teaching.md")

@@ -7,6 +7,7 @@ from sayagain.audio.spectrum import CENTRE_HZ, VOICE_BAND
 
 RANGE_DB = 40  # this far below the peak is echo and breath, not speech
 MAX_SWING = 4.0
+FRICATIVE = (20, 0.003)  # counts from 13 dB above the noise, and from 25 dB below the peak
 
 # Hiss and rumble are mostly noise; a fricative at a word's edge still counts for something.
 _WEIGHTS = np.where((CENTRE_HZ > 200) & (CENTRE_HZ < 4000), 1.0, 0.4).astype(np.float32)
@@ -28,6 +29,10 @@ def salience(mel: Floats, sounding: Bools, quantile: float) -> tuple[Floats, flo
     floor[-1] = ranked[middle, -1] + ranked[-1, -1] * 10 ** (-(RANGE_DB - 10) / 10) + 1e-20
     weights = np.append(_WEIGHTS[:n_bands] / _WEIGHTS[:n_bands].sum(), 1).astype(np.float32)
     excess = np.log(np.maximum(levels / floor, 1)) @ weights
+    # A fricative is faint in the voice band and fills few others, but pre-emphasis makes it loud in the sum.
+    total = mel.sum(axis=1)
+    hiss = np.sort(total[sounding])[[middle, -1]] @ FRICATIVE + 1e-20
+    excess += np.log(np.maximum(total / np.float32(hiss), 1))
     return excess, float(np.sort(excess[sounding])[middle])
 
 

@@ -101,9 +101,10 @@ class Scene:
     def _noise_steps(self, power: Floats, start: int, end: int, spoken: Bools | None) -> tuple[Ints, bool]:
         """The steps nearest the speech that hold only noise, and whether there were too few such."""
         steps = np.flatnonzero(self._sounding if spoken is None else self._sounding & ~spoken)
-        usual = np.sort(power[self._sounding])[np.count_nonzero(self._sounding) // 5]
-        if power[start:end].max() > usual * 10 ** (CLEAR_DB / 10):
-            steps = steps[power[steps] < usual * 10 ** (STRAY_DB / 10)]
+        for size in (power, self._total):
+            usual = np.sort(size[self._sounding])[np.count_nonzero(self._sounding) // 5]
+            if size.max() > usual * 10 ** (CLEAR_DB / 10):
+                steps = steps[size[steps] < usual * 10 ** (STRAY_DB / 10)]
         distance = np.maximum(start - steps, steps - end + 1)
         if np.count_nonzero(distance > 0) < CONTEXT_STEPS + GUARD_STEPS:
             steps = np.flatnonzero(self._sounding)

@@ -20,7 +20,7 @@ class Ear(msgspec.Struct, frozen=True):
 
 
 class Heard(msgspec.Struct, frozen=True, kw_only=True):
-    """All that the vote needs to know of an utterance besides its scores. Times count from the input's start."""
+    """What the vote needs to know of an utterance besides its scores. Times count from the input's start."""
 
     offset_s: float = 0.0  # where the cut begins
     start_s: float | None = None

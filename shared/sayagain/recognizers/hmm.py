@@ -52,7 +52,7 @@ def _count_moves(takes: Sequence[Take]) -> Floats:
 
 
 def weighted_means(takes: Sequence[Floats], shares: Sequence[Floats]) -> Floats:
-    """Each state's mean, from each take's (n_steps, n_states) shares. An unvisited state is its neighbours'."""
+    """Each state's mean, from the takes' (n_steps, n_states) shares. A skipped state's neighbours lend it."""
     steps, share = np.concatenate(takes), np.concatenate(shares)
     near = share + 1e-3 * (np.roll(share, 1, axis=1) + np.roll(share, -1, axis=1)) + 1e-9
     return np.asarray(near.T @ steps / near.sum(axis=0)[:, None], np.float32)

@@ -17,7 +17,7 @@ from sayagain.settings import Settings, Voter
 ENOUGH_TAKES = 3
 PAUSE_LEVEL = 0.01  # 20 dB below the speech
 OUTLINE_POINTS = 12
-ALIKE = 1.3  # two commands' takes are this little further from each other than from their own
+ALIKE = 1.6  # two commands' takes are this little further from each other than from their own
 MOST_WARNINGS = 10
 UNITS_ON_A_TAKE = 4.0  # a clean take that was trained on wins by about this many of a voter's usual margins
 
@@ -39,7 +39,7 @@ def _longest_pause(take: Take) -> int:
 def score_unit(
     voter: Voter, arrays: Arrays, settings: Settings, takes: Sequence[Sequence[Take]]
 ) -> float | None:
-    """The scale of a voter's scores, measured on the takes, if a setting makes it another than the default's."""
+    """The scale of a voter's scores, measured on the takes, if it is not set to its default method."""
     if voter in ("gmm", "hmm") or getattr(settings, voter) == getattr(Settings(), voter) or len(takes) < 2:
         return None
     recognizer = recognizers.load(voter, arrays, settings)

@@ -48,9 +48,11 @@ def train(
         raise SayagainError("empty_vocabulary", f'"{vocab}" has no commands: enroll some first')
 
     arrays: dict[Voter, Arrays] = {}
-    quick = [voter for voter in VOTERS if voter in settings.voters and voter != SLOW]
+    quick: list[Voter] = [voter for voter in VOTERS if voter in settings.voters and voter != SLOW]
     # A vocabulary whose only voter is the hybrid still needs one while that is trained.
-    for index, voter in enumerate(quick or ([] if thorough else ["hmm"])):
+    if not quick and not thorough:
+        quick = ["hmm"]
+    for index, voter in enumerate(quick):
         report(f"training {voter}", 0.04 + 0.01 * index)
         arrays[voter] = recognizers.method(voter).train(Lesson(lessons, settings, thorough))
     base = Manifest(

@@ -27,7 +27,7 @@ def quietness(snr_db: float) -> float:
 
 
 def trust(manifest: Manifest, voter: Voter) -> float:
-    """1, unless the calibration does not hold: for another method, or a hybrid whose training was cut short."""
+    """1, unless the calibration does not hold: for another method, or a hybrid trained too briefly."""
     if voter == "hybrid":
         return min(1.0, 2 * manifest.settings.hybrid.effort) ** 2
     return 1.0 if manifest.parts[voter].unit is None else 0.2

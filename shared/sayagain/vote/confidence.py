@@ -60,7 +60,7 @@ def probability_right(
     odds -= MISSING_TOLL * len(missing) + float(np.interp(snr_db, *SNR_TOLL))
     if heard.emitted_s is not None:
         odds -= _live_toll(heard, tally)
-    return 0.5 + 0.5 * math.tanh(odds / 2)
+    return min(0.5 + 0.5 * math.tanh(odds / 2), tally.share)
 
 
 def _live_toll(heard: Heard, tally: Tally) -> float:

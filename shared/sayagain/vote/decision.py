@@ -55,7 +55,7 @@ def decide(
         elif (heard.snr_db or 0) < NOISY_DB:
             reason = "too_noisy"
         else:
-            unrivalled = replace(tally, margins=dict.fromkeys(tally.margins, 1.0))
+            unrivalled = replace(tally, share=1.0, margins=dict.fromkeys(tally.margins, 1.0))
             close = runner_up and tally.share < CLOSE_SHARE
             fits = close and probability_right(manifest, heard, scores, unrivalled, ()) >= 0.5
             reason = "ambiguous" if fits else "unknown_word"

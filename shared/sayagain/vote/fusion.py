@@ -43,10 +43,12 @@ def fuse(manifest: Manifest, scores: Mapping[Voter, Scores], snr_db: float) -> T
     counted = [voter for voter in votes if not manifest.parts[voter].stale] or list(votes)
     classes = manifest.parts[counted[0]].classes  # Voters that were trained together share them.
     quiet, total, rows = quietness(snr_db), np.zeros(len(classes)), {}
+    weights = {voter: (1 - quiet) * c.weights[0] + quiet * c.weights[1] for voter, c in CALIBRATION.items()}
+    shares = {voter: trust(manifest, voter) * weights[voter] for voter in counted}
     for voter in counted:
-        in_noise, in_quiet = CALIBRATION[voter].weights
         rows[voter] = scores[voter].values / (manifest.parts[voter].unit or CALIBRATION[voter].unit)
-        total += trust(manifest, voter) * (in_noise + quiet * (in_quiet - in_noise)) * rows[voter]
+        total += shares[voter] * rows[voter]
+    total *= sum(weights.values()) / sum(shares.values())  # Those who count speak for those who do not.
     places = _commands_among(classes, manifest.commands)
     best, *others = places[np.argsort(-total[places], kind="stable")[:2]]
     odds = np.exp(total - total.max())

@@ -106,7 +106,7 @@ class Examples:
         return inputs(mel * level[which], (noise * level)[which]), label[::2]
 
     def _drift(self, n_frames: int, frames_a_turn: int = 12) -> Floats:
-        """(n_frames, n_bands) slowly changing gains: no two takes have their sounds equally loud or bright."""
+        """(n_frames, n_bands) changing gains: no two takes have their sounds equally loud or bright."""
         count = n_frames // frames_a_turn + 2
         turns = noises.colour(self._rng, count, 0.25)
         turns *= np.exp(0.4 * self._rng.standard_normal((count, 1), np.float32))

@@ -73,7 +73,7 @@ def learn(lesson: Lesson) -> Arrays:
         steps, targets = examples.batch(BATCH_STEPS, classes)
         present = (np.arange(width) < len(outputs)).astype(np.float32)
         batch = steps, np.searchsorted(outputs, targets), np.resize(outputs, width), present
-        jax.block_until_ready(weights)  # One batch is made while the last is learned, and no more.
+        jax.device_get(weights["output_bias"])  # One batch is made while the last is learned, and no more.
         weights, state = update(weights, state, *batch)
         if done % 20 == 0:
             lesson.progress(done / n_updates)

@@ -54,7 +54,7 @@ class Voice:
 
     def vary(self, others: Sequence["Voice"], rng: np.random.Generator, spread: float) -> Floats:
         """(n_frames, n_bands) the same command. `spread` is 1 for the same person, and about 3 for anyone."""
-        envelope, other = self._envelope.copy(), others[rng.integers(len(others))]
+        envelope, other = self._envelope.copy(), others[int(rng.integers(len(others)))]
         frames = np.interp(self._place, other._place, np.arange(other.word.start, other.word.stop))
         towards = other._envelope[frames.round().astype(int)] - envelope[self.word]
         envelope[self.word] += np.float32(rng.uniform(*BLEND)) * towards.clip(-4, 4)
