@@ -87,7 +87,9 @@ def test_one_take_of_each_command_works(speaker):
 
 def test_a_command_as_the_stream_opens_is_heard_whole(engine, speaker):
     for name in COMMANDS:
-        (utterance,) = Segmenter(engine.manifest.ear).feed(Audio(np.float32(scene(2, (0, word(speaker, name))))))
+        (utterance,) = Segmenter(engine.manifest.ear).feed(
+            Audio(np.float32(scene(2, (0, word(speaker, name)))))
+        )
         assert (engine.judge(utterance).command, utterance.heard.offset_s) == (name, 0)
 
 

@@ -21,6 +21,7 @@ CONTEXT_STEPS = 40  # the window is this much longer than the longest utterance
 MARGIN_STEPS = 16
 MIN_EVIDENCE = 1.5  # summed gain of a run that is worth a result
 ONSET = 0.5  # gain of a single step that may open a second word
+BLIP_STEPS, BLIP_DB = 11, 2.0  # shorter and fainter than this is the noise itself, and gets no result
 CHECK_STEPS = 250  # between checks of the microphone
 
 
@@ -115,12 +116,14 @@ class Segmenter:
             return found if continued else [*found, Utterance.empty(heard)]
         heard = Heard(offset_s=self._origin_s + self._first * STEP_S, emitted_s=now_s)
         cut = (max(since, start - MARGIN_STEPS), min(size, end + MARGIN_STEPS))
-        found.append(scene.utterance((start, end), cut, heard, self._spoken))
+        utterance = scene.utterance((start, end), cut, heard, self._spoken)
+        if end - start < BLIP_STEPS and (utterance.heard.snr_db or 0) < BLIP_DB:
+            return found
         # A faint last sound went out with this utterance's margin, and must not start another.
         faint = np.flatnonzero(gain[end : min(cut[1], size - 2)] > 0)
         end += int(faint[-1]) + 1 if len(faint) else 0
         self._spoken[start:end], self._open = True, self._first + end
-        return found
+        return [*found, utterance]
 
     def _check_microphone(self, now: int, now_s: float) -> list[Utterance]:
         """Say once that the input is muted, and again only after it has come back."""
