@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
+from scipy.fft import rfft
 
 from sayagain.arrays import Floats, Ints, kernel
 from sayagain.audio.signal import RATE_HZ
@@ -70,7 +71,7 @@ def _transform(samples: Floats, hop: int) -> Floats:
     """(n_frames, 2 * n_bins): real and imaginary parts, interleaved."""
     samples = np.ascontiguousarray(samples, np.float32)
     frames = _tapered(samples, frame_count(len(samples), hop), hop, _TAPER)
-    return np.fft.rfft(frames).view(np.float32)
+    return np.asarray(rfft(frames)).view(np.float32)  # SciPy's is twice as fast as NumPy's.
 
 
 def power_spectrum(samples: Floats, hop: int = HOP) -> Floats:
