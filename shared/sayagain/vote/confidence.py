@@ -25,12 +25,12 @@ QUICK_ALONE_SAY = 1.3
 MISSING_TOLL = 0.3  # log-odds, for each voter that was asked and did not answer
 # Log-odds taken off, by SNR. Real noise misleads more than the calibration's made-up noise; and in quiet a
 # true command has confidence to spare, so a rhyme can be turned away at almost no cost.
-SNR_TOLL = ((0.0, 6.0, 12.0, 16.0, 24.0), (0.5, 0.5, 0.1, 0.2, 1.0))
+SNR_TOLL = ((6.0, 12.0, 16.0, 24.0), (1.2, 0.1, 0.2, 1.0))
 WIDEST_MARGIN = 3.0  # units; more says nothing further
 
 # With no button pressed, most sounds are not meant as commands. A scrap of other people's talk gives itself
 # away by the talk round it, which lowers its SNR, and by lasting longer than the word found in it.
-CLEAR_DB = 8.0
+CLEAR_DB = 6.0
 TOLL_A_DB = 0.3  # below CLEAR_DB
 LENGTH_LEEWAY = 0.3  # ln of the ratio of the two lengths
 LENGTH_TOLL = 3.0  # for each unit of that beyond the leeway
