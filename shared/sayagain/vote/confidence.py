@@ -30,7 +30,7 @@ WIDEST_MARGIN = 3.0  # units; more says nothing further
 
 # With no button pressed, most sounds are not meant as commands. A scrap of other people's talk gives itself
 # away by the talk round it, which lowers its SNR, and by lasting longer than the word found in it.
-CLEAR_DB = 6.0
+CLEAR_DB = 8.0
 TOLL_A_DB = 0.3  # below CLEAR_DB
 LENGTH_LEEWAY = 0.3  # ln of the ratio of the two lengths
 LENGTH_TOLL = 3.0  # for each unit of that beyond the leeway
