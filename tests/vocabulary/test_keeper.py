@@ -1,5 +1,6 @@
 import pytest
 
+from sayagain.errors import SayagainError
 from sayagain.home import Home
 from tests.support.stack import wait_for
 from tests.support.takes import COMMANDS, VOCAB, contents, new_takes, quiet_home, try_file
@@ -32,8 +33,23 @@ def test_a_change_whose_training_fails_leaves_nothing(quick_home, monkeypatch):
 
 def test_removing_a_command_or_moving_a_threshold_needs_no_training(home, monkeypatch):
     monkeypatch.delattr("sayagain.training.train")
-    home.remove(VOCAB, "gear up")
     assert home.configure(VOCAB, {"min_confidence": 0.9}).trained
+    home.remove(VOCAB, "gear up")
+    info = home.describe(VOCAB)
+    assert (info.usable, info.trained) == (True, False)  # The voters forget the command later.
+
+
+def test_a_refresh_that_waited_for_the_lock_does_not_bring_a_removed_vocabulary_back(quick_home, monkeypatch):
+    editing = quick_home.store.editing
+
+    def after_a_removal(vocab):
+        quick_home.store.delete(vocab)
+        return editing(vocab)
+
+    monkeypatch.setattr(quick_home.store, "editing", after_a_removal)
+    with pytest.raises(SayagainError, match="no vocabulary"):
+        quick_home.keeper.refresh(VOCAB)
+    assert quick_home.store.names() == []
 
 
 def test_every_stored_model_is_announced(quick_home):

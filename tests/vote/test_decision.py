@@ -91,7 +91,7 @@ def test_each_rejection_gives_its_reason(engine, case):
     tied = {voter: Scores(own.values[[1, 1, 2]], own.fit) for voter, own in scores.items()}
     assert decide(manifest, heard, tied, VOTERS).reason == "ambiguous"
     assert {engine.recognize(decode(path)).reason for path in OTHERS.iterdir()} == {"unknown_word"}
-    assert engine.recognize(Audio(noisy(COMMANDS[0], -7))).reason == "too_noisy"
+    assert engine.recognize(Audio(noisy(COMMANDS[0], -3))).reason == "too_noisy"
     expired = decide(manifest, replace(heard, problem="expired"), {}, VOTERS)
     assert (expired.reason, expired.best, expired.missing) == ("expired", None, ())
 

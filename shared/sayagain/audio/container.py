@@ -87,14 +87,16 @@ def open_track(file: BinaryIO, name: str) -> Iterator[Track]:
     """The first audio track of a file or pipe, decoded as it is read. Messages call it `name`."""
     import av
 
+    reader = _Nameless(file)
     try:
-        container = av.open(_Nameless(file), "r", container_options=_options())
+        container = av.open(reader, "r", container_options=_options())
     except (av.FFmpegError, OSError) as error:
+        reader.raise_interruption()
         raise _not_audio(name) from error
     with container:
         if not container.streams.audio or container.streams.audio[0].codec_context is None:
             raise _not_audio(name)
-        frames = _frames(container, name)
+        frames = _frames(container, reader, name)
         first = next(frames, None)
         if first is None:
             raise SayagainError("empty_audio", f"{name} holds no samples: record it again")
@@ -115,16 +117,19 @@ class _Nameless:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._read = getattr(file, "read1", file.read)
-        self._interrupted = False
+        self._interruption: KeyboardInterrupt | None = None
         self.seekable, self.tell = file.seekable, file.tell
 
     def read(self, size: int) -> bytes:
-        if self._interrupted:
-            return b""  # FFmpeg reads on after an exception, and would hold Ctrl-C back until more data came.
-        self._interrupted = True
-        data = self._read(size)
-        self._interrupted = False
-        return data
+        try:
+            return b"" if self._interruption else self._read(size)
+        except KeyboardInterrupt as interruption:  # FFmpeg would swallow it and read on, so end the file.
+            self._interruption = interruption
+            return b""
+
+    def raise_interruption(self) -> None:
+        if self._interruption:
+            raise self._interruption
 
     def seek(self, offset: int, whence: int) -> int:
         try:
@@ -133,7 +138,9 @@ class _Nameless:
             return -1  # FFmpeg tries offsets that a header gives, and copes with a refusal.
 
 
-def _frames(container: "av.container.InputContainer", name: str) -> Iterator["av.AudioFrame"]:
+def _frames(
+    container: "av.container.InputContainer", reader: _Nameless, name: str
+) -> Iterator["av.AudioFrame"]:
     """A recording that was cut off ends in a broken packet, which is dropped. Other damage is an error."""
     import av
 
@@ -151,6 +158,8 @@ def _frames(container: "av.container.InputContainer", name: str) -> Iterator["av
             yield from frames
     except av.FFmpegError as error:
         raise _not_audio(name) from error
+    finally:
+        reader.raise_interruption()
     if broken and not decoded:
         raise _not_audio(name)
 

@@ -13,11 +13,12 @@ FRICATIVE = (20, 0.003)  # counts from 13 dB above the noise, and from 25 dB bel
 _WEIGHTS = np.where((CENTRE_HZ > 200) & (CENTRE_HZ < 4000), 1.0, 0.4).astype(np.float32)
 
 
-def salience(mel: Floats, sounding: Bools, quantile: float) -> tuple[Floats, float]:
+def salience(mel: Floats, sounding: Bools, quantile: float, recent: int) -> tuple[Floats, float]:
     """(n_steps,) how far each step stands above the noise, and how far the noise itself usually does.
 
     `quantile` of the sounding steps are taken to be noise. A band whose noise swings gets a higher floor, so
-    babble and rotor beats count for little where hiss would count for much.
+    babble and rotor beats count for little where hiss would count for much. The peak is sought from step
+    `recent` on, so that a bang does not deafen what comes seconds later.
     """
     n_bands = mel.shape[1]
     levels = np.concatenate([mel, mel @ VOICE_BAND[:n_bands, None]], axis=1)
@@ -25,13 +26,14 @@ def salience(mel: Floats, sounding: Bools, quantile: float) -> tuple[Floats, flo
     middle = int(quantile * len(ranked))
     swing = np.minimum(ranked[middle] / (ranked[len(ranked) // 5] + 1e-20), MAX_SWING)
     floor = ranked[middle] * np.maximum(swing, 2.2 - 2.4 * quantile)
-    floor[:-1] += ranked[-1, :-1].mean() * 10 ** (-RANGE_DB / 10)
-    floor[-1] = ranked[middle, -1] + ranked[-1, -1] * 10 ** (-(RANGE_DB - 10) / 10) + 1e-20
+    peak = levels[recent:].max(axis=0)
+    floor[:-1] += peak[:-1].mean() * 10 ** (-RANGE_DB / 10)
+    floor[-1] = ranked[middle, -1] + peak[-1] * 10 ** (-(RANGE_DB - 10) / 10) + 1e-20
     weights = np.append(_WEIGHTS[:n_bands] / _WEIGHTS[:n_bands].sum(), 1).astype(np.float32)
     excess = np.log(np.maximum(levels / floor, 1)) @ weights
     # A fricative is faint in the voice band and fills few others, but pre-emphasis makes it loud in the sum.
     total = mel.sum(axis=1)
-    hiss = np.sort(total[sounding])[[middle, -1]] @ FRICATIVE + 1e-20
+    hiss = FRICATIVE[0] * np.sort(total[sounding])[middle] + FRICATIVE[1] * total[recent:].max() + 1e-20
     excess += np.log(np.maximum(total / np.float32(hiss), 1))
     return excess, float(np.sort(excess[sounding])[middle])
 

@@ -22,6 +22,7 @@ LEVEL_STEPS = 10  # the loudest 200 ms can be measured in any noise; the whole w
 ACTIVE_SHARE = 0.5  # a word's mean power, as a share of that of its loudest 200 ms
 THRESHOLD = 0.16  # of the way from the noise to the loudest speech: higher loses quiet syllables
 ECHO = 0.6  # what follows a loud sound is held to this share of its threshold, or its echo passes for a word
+ECHO_STEPS = 25
 CLEAR_DB = 20  # where speech is this far above the noise...
 STRAY_DB = 7  # ...a step this far above it is a syllable that the detector left out, not noise
 
@@ -48,9 +49,10 @@ class Scene:
         """(n_steps,) positive where there is speech; and how far the speech after step `since` stands out."""
         # The share of the steps that cannot be speech: none, if the audio may be a trimmed take.
         free = 1 - self._ear.longest_s / (STEP_S * np.count_nonzero(self._sounding))
-        excess, usual = salience(self._mel, self._sounding, float(np.clip(free, 0.2, 0.5)))
+        recent = max(0, since - ECHO_STEPS)
+        excess, usual = salience(self._mel, self._sounding, float(np.clip(free, 0.2, 0.5)), recent)
         contrast = float(np.sort(excess[since:])[-6:].mean()) - usual
-        reach = max(contrast, ECHO * (float(excess.max()) - usual))
+        reach = max(contrast, ECHO * (float(excess[recent:].max()) - usual))
         gain = excess - (usual + max(THRESHOLD * reach, 0.05))
         if self._ear.detector != "likelihood":
             frames = framed(self._audio.samples, STEP)

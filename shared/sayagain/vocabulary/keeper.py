@@ -61,8 +61,8 @@ class Keeper:
 
     def refresh(self, vocab: str) -> None:
         """Make a quick model if the newest one is missing or out of date."""
-        self.store.read(vocab)
-        self.change(vocab, lambda vocabulary: vocabulary)
+        # Read under the lock: a vocabulary that was removed a moment ago must not be made anew.
+        self.change(vocab, lambda _: self.store.read(vocab))
 
     def finish(self, vocab: str, progress: Progress | None = None) -> Model:
         """Train every voter, unless that is done. A change on the way makes it start again."""

@@ -22,7 +22,7 @@ from sayagain.vote.fusion import Tally
 HYBRID_SAY = 1.1
 QUICK_SAY = 0.4
 QUICK_ALONE_SAY = 1.3
-MISSING_TOLL = 0.3  # log-odds, for each voter that was asked and did not answer
+MISSING_HYBRID_TOLL = 1.0  # log-odds, if it was asked and did not answer
 # Log-odds taken off, by SNR. Real noise misleads more than the calibration's made-up noise; and in quiet a
 # true command has confidence to spare, so a rhyme can be turned away at almost no cost.
 SNR_TOLL = ((6.0, 12.0, 16.0, 24.0), (1.2, 0.1, 0.2, 1.0))
@@ -55,9 +55,11 @@ def probability_right(
     odds = hybrid = own.pop("hybrid", 0.0)
     if own:
         quick = fmean(own.values(), [trust(manifest, voter) for voter in own])
+        if quick > 0:  # A quick voter that is missing is taken to have been in two minds.
+            quick *= len(own) / (len(own) + sum(voter != "hybrid" for voter in missing))
         share = trust(manifest, "hybrid") if "hybrid" in tally.margins else 0.0
         odds = share * (HYBRID_SAY * hybrid + QUICK_SAY * quick) + (1 - share) * QUICK_ALONE_SAY * quick
-    odds -= MISSING_TOLL * len(missing) + float(np.interp(snr_db, *SNR_TOLL))
+    odds -= MISSING_HYBRID_TOLL * ("hybrid" in missing) + float(np.interp(snr_db, *SNR_TOLL))
     if heard.emitted_s is not None:
         odds -= _live_toll(heard, tally)
     return min(0.5 + 0.5 * math.tanh(odds / 2), tally.share)
