@@ -25,7 +25,7 @@ QUICK_ALONE_SAY = 1.3
 MISSING_HYBRID_TOLL = 1.0  # log-odds, if it was asked and did not answer
 # Log-odds taken off, by SNR. Real noise misleads more than the calibration's made-up noise; and in quiet a
 # true command has confidence to spare, so a rhyme can be turned away at almost no cost.
-SNR_TOLL = ((6.0, 12.0, 16.0, 24.0), (1.2, 0.1, 0.2, 1.0))
+SNR_TOLL = ((6.0, 12.0, 16.0, 24.0), (1.2, 0.1, 0.2, 1.15))
 WIDEST_MARGIN = 3.0  # units; more says nothing further
 
 # With no button pressed, most sounds are not meant as commands. A scrap of other people's talk gives itself
