@@ -13,6 +13,7 @@ from sayagain.settings import VOTERS
 from tests.support.browser import Console, chromium
 from tests.support.corpus import ENROLLED_TAKES, load
 from tests.support.servers import Receiver, serve_gateway
+from tests.support.stack import wait_for
 from tests.support.takes import COMMANDS, VOCAB, new_takes, spoken, try_file
 from tests.support.tools import require
 
@@ -57,10 +58,11 @@ def test_a_newcomer_teaches_three_commands_and_each_is_recognized(corpus, gatewa
         for path in paths[:3]:
             assert console.record(load(path)).startswith("Saved")
         expect(console.page.locator("#takes li")).to_have_count(3)
+    wait_for(lambda: stack.client.describe(vocab).trained, "the hybrid")  # Until then, more is rejected.
     for name, paths in names.items():
         with console.page.expect_response(lambda response: "/recognize" in response.url) as answer:
             console.say("Try", load(paths[ENROLLED_TAKES]))
-        assert answer.value.json()["command"] == name
+        assert answer.value.json()["command"] == name, answer.value.json()
         expect(console.page.locator("#verdict-text")).to_have_text(name)
 
 
