@@ -4,6 +4,7 @@ import json
 import shutil
 import signal
 import sys
+import time
 
 import pytest
 import redis
@@ -12,6 +13,7 @@ from sayagain.audio.signal import PcmFormat
 from sayagain.audio.wav import to_pcm, to_wav
 from sayagain.queue import keys
 from sayagain_services.supervisor import Child
+from sayagain_services.workers.capture import Capture
 from tests.support.stack import SMALL, Stack, wait_for
 from tests.support.takes import COMMANDS, QUICK, VOCAB, noisy, quiet_home, spoken, try_file
 from tests.support.tools import sayagain
@@ -233,6 +235,7 @@ def test_a_full_redis_says_busy_keeps_what_it_accepted_and_drains(own):
                 pushed.append(own.push(clip, vocab=VOCAB).decode())
         own.db.config_set("maxmemory", own.db.info("memory")["used_memory"] - (1 << 20))
         assert own.client.recognize(VOCAB, clip).error.code == "busy"
+        time.sleep(Capture.tick_s)  # So that it looks at the memory on waking, before the backlog is gone.
     finally:
         own.send(pid, signal.SIGCONT)
     results = {result.id: result.best or result.error.code for result in own.await_results(len(pushed))}
