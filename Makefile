@@ -1,5 +1,5 @@
-# Programs that the set-up installs for this checkout alone are linked into .venv/bin.
-export PATH := $(CURDIR)/.venv/bin:$(PATH)
+# The set-up puts the programs that it installs for this checkout alone in these two folders.
+export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/uv/bin
 PYTHON := .venv/bin/python
 
 .PHONY: demo test lint soak bench setup

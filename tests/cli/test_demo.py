@@ -1,7 +1,6 @@
 """First contact: the demo, from this checkout and from each kind of install."""
 
 import re
-import shutil
 import subprocess
 import zipfile
 from pathlib import Path
@@ -12,8 +11,6 @@ import pytest
 from sayagain import demo
 from tests.support.pages import block, run_block
 from tests.support.tools import BIN, ROOT, require, sayagain, user_env
-
-UV = shutil.which("uv") or str(ROOT / ".tools" / "uv" / "bin" / "uv")
 
 
 def check_table(output: str) -> None:
@@ -29,7 +26,7 @@ def check_table(output: str) -> None:
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory) -> Path:
     folder = tmp_path_factory.mktemp("dist")
-    subprocess.run([require(UV), "build", "--quiet", "--wheel", "--out-dir", folder, ROOT], check=True)
+    subprocess.run([require("uv"), "build", "--quiet", "--wheel", "--out-dir", folder, ROOT], check=True)
     return next(folder.glob("*.whl"))
 
 
@@ -59,10 +56,14 @@ def test_the_demo_runs_from_an_install_with_and_without_redis(source, wheel, tmp
     installed = tmp_path / "venv" / "bin"
     package = wheel if source == "wheel" else f"git+{ROOT.as_uri()}"
     subprocess.run(
-        [UV, "venv", "--quiet", "--python", BIN / "python", installed.parent], check=True, cwd=tmp_path
+        [require("uv"), "venv", "--quiet", "--python", BIN / "python", installed.parent],
+        check=True,
+        cwd=tmp_path,
     )
     subprocess.run(
-        [UV, "pip", "install", "--quiet", "--python", installed / "python", package], check=True, cwd=tmp_path
+        [require("uv"), "pip", "install", "--quiet", "--python", installed / "python", package],
+        check=True,
+        cwd=tmp_path,
     )
     with_redis = user_env(tmp_path / "home")
     for env, way in ((with_redis | {"PATH": str(installed)}, "in process"), (with_redis, "private Redis")):
