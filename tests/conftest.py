@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -7,6 +8,10 @@ from hypothesis import HealthCheck, settings
 for name in [name for name in os.environ if name.startswith("SAYAGAIN_") and name != "SAYAGAIN_CORPUS"]:
     del os.environ[name]
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# The tests start hundreds of processes. Each would compile this checkout again, and a trainer its network.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".pytest_cache" / "jax"))
+os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
 pytest_plugins = ["tests.support.corpus", "tests.support.stack", "tests.support.takes"]
 
