@@ -3,18 +3,20 @@ import sys
 
 import numpy as np
 import pytest
+import soxr
 
 from sayagain import recognizers
 from sayagain.audio.decode import decode
-from sayagain.audio.signal import Audio
+from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.endpoint.clip import cut
 from sayagain.endpoint.utterance import Ear
 from sayagain.features.frames import extract
 from sayagain.recognizers.base import Lesson
 from sayagain.recognizers.hybrid import learn, network
-from sayagain.recognizers.hybrid.examples import Examples
+from sayagain.recognizers.hybrid.examples import Examples, variety
 from sayagain.settings import HybridSettings, Settings
 from sayagain.training.align import align
+from tests.support.corpus import load
 from tests.support.takes import COMMANDS, VOCAB, noisy, take_files, try_file
 
 
@@ -59,3 +61,27 @@ def test_recognizing_loads_no_training_library(trained_home):
     )
     command = [sys.executable, "-c", code, trained_home.store.path, try_file("gear up")]
     assert subprocess.check_output(command, text=True).split() == ["True"]
+
+
+def test_a_crews_model_also_tries_other_vocal_tracts(trained_home):
+    arrays = trained_home.store.model(VOCAB).arrays["hybrid"]
+    assert arrays["tracts"].tolist() == [0]  # The demo has one voice.
+    samples = decode(try_file("gear up")).samples
+    shorter_tract = extract(cut(Audio(soxr.resample(samples, 1.15 * RATE_HZ, RATE_HZ)), Ear()))
+    one, crew = (
+        recognizers.load("hybrid", arrays | {"tracts": np.array(tracts)}, Settings()).score(shorter_tract)
+        for tracts in ([0.0], learn.CREW_TRACTS)
+    )
+    assert (crew.values >= one.values).all()
+    assert crew.values[COMMANDS.index("gear up")] > one.values.max()
+
+
+def test_one_speaker_is_told_from_a_crew(corpus):
+    def heard(speakers, count):
+        paths = (
+            [p for own in speakers for p in own.takes[name][:count]] for name in speakers[0].commands[:12]
+        )
+        return [align([extract(cut(Audio(load(path)), Ear())) for path in own]) for own in paths]
+
+    speakers = corpus.speakers()[:6]
+    assert (variety(heard(speakers[:1], 5)), variety(heard(speakers, 1))) == (0, 1)

@@ -9,7 +9,10 @@ import numpy as np
 from sayagain.arrays import Floats, Ints, kernel
 
 NEVER = -1e30  # not infinity, which the compiled loops may assume away
-USUAL_MOVES = np.array([0.38, 0.52, 0.10])  # stay, step, skip: at 30 ms a state and 20 ms a step
+USUAL_MOVES = np.array([0.38, 0.52, 0.10])  # stay, step, skip: at 25 ms a state and 20 ms a step
+
+_POINTS = 64  # of the table, for each unit of the difference
+_LOG_ADD = np.log1p(np.exp(-np.arange(20 * _POINTS) / _POINTS))
 
 
 class Chains:
@@ -64,19 +67,22 @@ def _viterbi(emissions: Floats, moves: Floats, entry: Floats, ends: Ints) -> Flo
 
 
 @kernel
+def _log_add(one: float, other: float) -> float:
+    """ln(e^one + e^other), to within 1e-5, at a fraction of the cost of the exponential and logarithm."""
+    place = min(abs(one - other) * _POINTS, len(_LOG_ADD) - 2.0)
+    low = np.uint32(place)
+    return float(max(one, other) + _LOG_ADD[low] + (place - low) * (_LOG_ADD[low + 1] - _LOG_ADD[low]))
+
+
+@kernel
 def _forward(emissions: Floats, moves: Floats, entry: Floats, ends: Ints) -> Floats:
     alpha, total = np.full(len(entry) + 2, NEVER), np.full(len(ends), NEVER)
     for time in range(len(emissions)):
         for s in range(len(entry) - 1, -1, -1):
-            ways = (alpha[s + 2] + moves[0, s], alpha[s + 1] + moves[1, s], alpha[s] + moves[2, s])
-            top = max(max(ways), entry[s])
-            summed = np.exp(entry[s] - top) if entry[s] == 0 else 0.0
-            for way in ways:
-                if way > top - 20:
-                    summed += np.exp(way - top)
-            alpha[s + 2] = emissions[time, s] + top + np.log(max(summed, 1.0))
+            moved = max(entry[s], _log_add(alpha[s + 1] + moves[1, s], alpha[s] + moves[2, s]))
+            alpha[s + 2] = emissions[time, s] + _log_add(alpha[s + 2] + moves[0, s], moved)
         for chain in range(len(ends)):
-            total[chain] = np.logaddexp(total[chain], alpha[ends[chain] + 1])
+            total[chain] = _log_add(total[chain], alpha[ends[chain] + 1])
     return total.astype(np.float32)
 
 

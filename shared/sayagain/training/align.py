@@ -11,7 +11,7 @@ from sayagain.recognizers.hmm import weighted_means
 from sayagain.recognizers.lattice import USUAL_MOVES, Chains
 from sayagain.recognizers.matched import SPEECH_PRIOR, squared_distances, student, whitener
 
-STEPS_A_STATE = 1.5  # 30 ms
+STEPS_A_STATE = 1.25  # 25 ms
 MIN_STATES = 3
 ROUNDS = 3
 OUTSIDE_BONUS = 8.0  # for a step outside the word: a state may not claim the silence beside it

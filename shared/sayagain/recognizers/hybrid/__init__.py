@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sayagain.arrays import Arrays
+from sayagain.arrays import Arrays, Floats
+from sayagain.audio.spectrum import CENTRE_HZ, FILTERS, N_BANDS
 from sayagain.features.frames import Frames
 from sayagain.recognizers.base import Lesson, Scores
 from sayagain.recognizers.hybrid.network import FIRST_STATE, NOISE, OTHER, hidden, inputs
@@ -20,6 +21,13 @@ def train(lesson: Lesson) -> Arrays:
     return learn(lesson)
 
 
+def _warp(tract: float) -> Floats:
+    """(n_bands, n_bands) moves mel power up the spectrum by a factor of e ** `tract`."""
+    shares = np.array([np.interp(CENTRE_HZ / np.exp(tract), CENTRE_HZ, band) for band in np.eye(N_BANDS)])
+    widths = FILTERS.sum(axis=1)
+    return np.asarray(shares * widths / widths[:, None], np.float32)
+
+
 class Recognizer:
     def __init__(self, arrays: Arrays, settings: Settings) -> None:
         self._weights = arrays
@@ -27,10 +35,17 @@ class Recognizer:
         self._output = np.ascontiguousarray((arrays["output"] - arrays["output"][NOISE]).T)
         self._bias = arrays["output_bias"] - arrays["output_bias"][NOISE]
         self._chains = Chains(arrays["sizes"], MOVES_WEIGHT * np.log(USUAL_MOVES))
+        self._warps = [_warp(tract) for tract in arrays["tracts"]]
 
     def score(self, frames: Frames) -> Scores:
         margin = frames.noise[np.arange(2 * MARGIN_STEPS) % len(frames.noise)]
-        steps = inputs(np.concatenate([margin, frames.mel, margin]), frames.noise.mean(axis=0))
+        mel, noise = np.concatenate([margin, frames.mel, margin]), frames.noise.mean(axis=0)
+        heard = np.arange(N_BANDS) < frames.n_bands
+        tries = [self._score(inputs(mel @ warp * heard, noise @ warp * heard)) for warp in self._warps]
+        best = max(tries, key=lambda scores: float(scores.values.max()))
+        return Scores(np.max([scores.values for scores in tries], axis=0), best.fit, best.word)
+
+    def _score(self, steps: Floats) -> Scores:
         logits = hidden(np, self._weights, steps)[MARGIN_STEPS:-MARGIN_STEPS] @ self._output
         logits += self._bias
         emissions = logits[:, FIRST_STATE:] + np.float32(NOISE_PRIOR)

@@ -12,16 +12,18 @@ from sayagain.recognizers.hybrid import noises
 from sayagain.recognizers.hybrid.network import FIRST_STATE, NOISE, OTHER, inputs
 from sayagain.recognizers.hybrid.voices import Voice
 
-MARGIN_STEPS = (2, 10)  # of noise on either side of a word
-SNR_DB = (-7.0, 12.0)  # of most examples: quiet is easy, and needs few
+MARGIN_STEPS = (2, 7)  # of noise on either side of a word
+SCENE_WORDS = 3  # in one noise: if it changed before every word, the change would give the word away
+STEADY_SHARE = 0.4  # of the noises, which do not drift
+SNR_DB = (-6.0, 12.0)  # of most examples: quiet is easy, and needs few
 QUIET_SHARE = 0.17
 NARROW_SHARE = 0.06  # heard down a telephone line
 LEVEL_SPREAD = 1.0  # nepers: in heavy noise, the endpoint stage's estimate of the level is this far out
 BABBLE_SPREAD = 4.0  # the voices in the babble are other people's
-ONE_VOICE, MANY_VOICES = 3.0, 4.2  # how far apart the mean cepstra of a command's takes lie
+ONE_VOICE, MANY_VOICES = 3.0, 3.8  # how far apart the mean cepstra of a command's takes lie
 
 _PHASE = np.linspace(3.4, 1.4, N_BANDS, dtype=np.float32)
-_AROUND = np.concatenate([np.arange(-60, 0, 3), np.arange(70, 100, 3)])  # frames, from an example's first
+_AROUND = np.concatenate([np.arange(-60, 0, 3), np.arange(70, 100, 3)])  # frames, from a scene's first
 
 
 def variety(takes: Sequence[Sequence[Take]]) -> float:
@@ -41,7 +43,7 @@ class Examples:
         self, takes: Sequence[Sequence[Take]], sizes: Ints, n_updates: int, rng: np.random.Generator
     ) -> None:
         """Keeps a stock of voices and noises in proportion to the number of batches that will be drawn."""
-        self._rng, self._variety = rng, variety(takes)
+        self._rng, self.variety = rng, variety(takes)
         self._n_bands = max(take.frames.n_bands for own in takes for take in own)
         # The fewer the commands, the less they teach each other of what a command is not.
         self._other_share = 0.13 + 0.42 / len(takes) ** 0.7
@@ -51,7 +53,7 @@ class Examples:
             counts.append(max(len(own), int(np.clip(3 * n_updates / len(takes), 20, 200))))
             for index in range(counts[-1]):
                 voice = voices[index % len(own)]
-                mels.append(voice.vary(voices, rng, 1.15 + 2 * self._variety))
+                mels.append(voice.vary(voices, rng, 1.15 + 2 * self.variety))
                 labels.append(np.full(len(mels[-1]), NOISE, np.int32))
                 labels[-1][voice.word] = first + voice.states
             for index in range(1 + min(n_updates, 400) // len(takes)):
@@ -61,7 +63,7 @@ class Examples:
         counts.append(min(4 * n_updates, 3000))
         for index in rng.integers(len(donors), size=counts[-1]):
             mels.append(
-                donors[index].garble(donors, rng, rng.choice([1.2 + 2 * self._variety] * 2 + [BABBLE_SPREAD]))
+                donors[index].garble(donors, rng, rng.choice([1.2 + 2 * self.variety] * 2 + [BABBLE_SPREAD]))
             )
             labels.append(np.full(len(mels[-1]), OTHER, np.int32))
         self._noises = noises.make_noises(babblers, int(np.clip(n_updates, 22, 1100)), rng)
@@ -79,10 +81,11 @@ class Examples:
     def batch(self, n_steps: int, classes: Ints) -> tuple[Floats, Ints]:
         """Examples of these classes, end to end: (n_steps, N_INPUTS) inputs and (n_steps,) outputs."""
         rng, n = self._rng, n_steps // (2 * MARGIN_STEPS[0])
-        other = rng.random(n) < self._other_share
-        chosen = np.where(other, len(self._count) - 1, np.resize(rng.permutation(classes), n))
+        other = rng.random(n) < self._other_share  # for each scene
+        chosen = np.resize(rng.permutation(classes), n)
+        chosen[other.repeat(SCENE_WORDS)[:n]] = len(self._count) - 1
         version = self._first_version[chosen] + rng.integers(self._count[chosen])
-        pace = np.exp(rng.normal(0, 0.11 + 0.06 * self._variety, n))
+        pace = np.exp(rng.normal(0, 0.11 + 0.06 * self.variety, n))
         frames = np.maximum(2, self._word_length[version] * pace)
         before, after = 2 * rng.integers(*MARGIN_STEPS, (2, n))
         total = before + 2 * np.ceil(frames / 2).astype(int) + after
@@ -95,15 +98,18 @@ class Examples:
         for turns in (1, 2, 3):
             place += rng.normal(0, 0.045 / turns, n)[which] * np.sin(np.pi * turns * place.clip(0, 1))
         mel, label = self._speech(version[which], place)
-        microphone = noises.colour(rng, n, 0.25 + 0.25 * self._variety)
-        mel *= (microphone / microphone[:, VOICE_BAND > 0].mean(axis=1, keepdims=True))[which]
+        microphone = noises.colour(rng, n, 0.25 + 0.6 * self.variety)
+        microphone /= microphone[:, VOICE_BAND > 0].mean(axis=1, keepdims=True)
+        mel *= (microphone * np.exp(0.3 * rng.standard_normal((n, 1), np.float32)))[which]
         mel *= self._drift(len(mel))
 
-        mel, noise = self._in_noise(mel, which, time, other[:n])
+        scene = which // SCENE_WORDS
+        n = int(scene[-1]) + 1
+        mel, noise = self._in_noise(mel, scene, other[:n])
         bands = np.where(rng.random(n) < NARROW_SHARE, bands_within(4000), N_BANDS).clip(0, self._n_bands)
         level = np.exp(rng.normal(0, LEVEL_SPREAD, (n, 1))) * (np.arange(N_BANDS) < bands[:, None])
         level = level.astype(np.float32)
-        return inputs(mel * level[which], (noise * level)[which]), label[::2]
+        return inputs(mel * level[scene], (noise * level)[scene]), label[::2]
 
     def _drift(self, n_frames: int, frames_a_turn: int = 12) -> Floats:
         """(n_frames, n_bands) changing gains: no two takes have their sounds equally loud or bright."""
@@ -122,9 +128,10 @@ class Examples:
         whole, share = frame.astype(int), (frame % 1).astype(np.float32)[:, None]
         return self._mel[whole] * (1 - share) + self._mel[whole + 1] * share, self._label[whole]
 
-    def _in_noise(self, speech: Floats, which: Ints, time: Ints, other: Bools) -> tuple[Floats, Floats]:
-        """The mixture, and each example's noise as it would be estimated from before and after the word."""
+    def _in_noise(self, speech: Floats, scene: Ints, other: Bools) -> tuple[Floats, Floats]:
+        """The mixture, and each scene's noise as it would be estimated from before and after a word."""
         rng, n = self._rng, len(other)
+        time = np.arange(len(scene)) - np.searchsorted(scene, scene)
         snr_db = np.where(rng.random(n) < QUIET_SHARE, rng.uniform(SNR_DB[1], 45, n), rng.uniform(*SNR_DB, n))
         # A rhyme cannot be told from its command in the worst noise, and trying costs accuracy there.
         snr_db = np.where(other, np.maximum(snr_db, rng.uniform(0, 10, n)), snr_db)
@@ -138,8 +145,8 @@ class Examples:
             heard += (
                 self._noises[kind[:, None], (start[:, None] + _AROUND) % noises.LENGTH].mean(axis=1) * gain
             )
-            noise += self._noises[kind[which], (start[which] + time) % noises.LENGTH] * gain[which]
-        noise *= self._drift(len(noise))
+            noise += self._noises[kind[scene], (start[scene] + time) % noises.LENGTH] * gain[scene]
+        noise *= np.where((rng.random(n) < STEADY_SHARE)[scene, None], 1, self._drift(len(noise)))
         # Speech and noise also add with a phase, which averages out over a wide band.
         phase = (rng.random(speech.shape, np.float32) - 0.5) * _PHASE
         return speech + noise + np.sqrt(speech * noise) * phase, heard * noises.colour(rng, n, 0.3)

@@ -14,13 +14,14 @@ from sayagain.recognizers.base import Lesson
 from sayagain.recognizers.hybrid.examples import Examples
 from sayagain.recognizers.hybrid.network import FIRST_STATE, hidden, initial_weights
 
-UPDATES = 2200  # for 40 classes; more gain a little in the worst noise
-DRAFT_UPDATES = 450
-BATCH_STEPS = 1400  # about 35 examples
+UPDATES = 2600  # for 40 classes; more gain a little in the worst noise
+DRAFT_UPDATES = 400
+BATCH_STEPS = 1000  # about 30 examples
 BATCH_CLASSES = 48  # the softmax spans only these, so an update costs no more in a large vocabulary
 MUON_RATE = 0.025  # Muon reaches in 600 updates what Adam alone does in about 2,000
 ADAM_RATE = 0.01
 SMOOTHING = 0.05
+CREW_TRACTS = (0.0, -0.07, 0.07)  # ln of the lengths of vocal tract that are tried on a crew's unknown member
 
 
 def _loss(weights: Any, steps: Any, targets: Any, outputs: Any, present: Any) -> Any:
@@ -63,7 +64,8 @@ def learn(lesson: Lesson) -> Arrays:
     )
 
     def arrays() -> Arrays:
-        return {"sizes": sizes} | {name: np.array(value) for name, value in weights.items()}
+        tracts = np.array(CREW_TRACTS if examples.variety > 0.7 else CREW_TRACTS[:1])
+        return {"sizes": sizes, "tracts": tracts} | {name: np.array(value) for name, value in weights.items()}
 
     width = FIRST_STATE + int(np.sort(sizes)[-BATCH_CLASSES:].sum())
     owner = np.repeat(np.arange(len(sizes)), sizes)
@@ -77,6 +79,6 @@ def learn(lesson: Lesson) -> Arrays:
         weights, state = update(weights, state, *batch)
         if done % 20 == 0:
             lesson.progress(done / n_updates)
-        if done == max(DRAFT_UPDATES, n_updates // 5) and done < n_updates / 2:
+        if done == max(DRAFT_UPDATES, n_updates // 7) and done < n_updates / 2:
             lesson.draft(arrays())
     return arrays()

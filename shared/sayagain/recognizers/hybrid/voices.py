@@ -1,5 +1,6 @@
 """Other ways in which a take might have been said, and other things that the same voice might have said."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,9 +8,12 @@ import numpy as np
 from sayagain.arrays import Floats
 from sayagain.audio.spectrum import BIN_HZ, FILTERS, HOP, N_FFT, VOICE_BAND, power_spectrum
 from sayagain.recognizers.base import Take
+from sayagain.recognizers.hybrid.noises import wander
 
 TRACT_SPREAD = 0.03  # one person's, as the standard deviation of the log of a factor
 PITCH_SPREAD = 0.07
+FORMANT_SPREAD = 0.025  # each on its own, and changing within the word
+CONTRAST_SPREAD = 0.06  # of loud against weak sounds, formants against valleys, and harmonics against breath
 BLEND = (-0.3, 0.7)  # how far towards another take a version moves; below 0, away from it
 ROOM_SHARE = 0.15
 CHANGED = (0.35, 0.65)  # of a word, to make it another: less would reject the user's own slips
@@ -26,6 +30,21 @@ def _stretched(rows: Floats, log_factor: Floats | float) -> Floats:
     low = place.astype(int)
     share = (place - low).astype(np.float32)
     return np.asarray(rows[:, low] * (1 - share) + rows[:, low + 1] * share)
+
+
+def _articulated(envelope: Floats, tract: float, rng: np.random.Generator, spread: float) -> Floats:
+    """The envelope from another vocal tract, with other vowels, stress and crispness."""
+    one, other = (
+        _stretched(envelope, tract + np.interp(BIN_HZ, [300, 800, 1700, 3000, 5500], shifts))
+        for shifts in rng.normal(0, spread * FORMANT_SPREAD, (2, 5))
+    )
+    share = (0.5 + 0.5 * np.tanh(1.5 * wander(rng, 12, len(envelope)))).astype(np.float32)[:, None]
+    envelope = one * share + other * (1 - share)
+    power = np.exp(envelope).sum(axis=1, keepdims=True)
+    shape = envelope - np.log(power)
+    shape -= np.average(shape, axis=0, weights=np.sqrt(power[:, 0]))
+    stress, crispness = np.expm1(spread * CONTRAST_SPREAD * rng.standard_normal(2, np.float32))
+    return np.asarray(envelope + stress * np.log(power / power.max()) + crispness * shape.clip(-4, 4))
 
 
 def _loudest(mel: Floats) -> float:
@@ -96,7 +115,8 @@ class Voice:
     ) -> Floats:
         tract = spread * rng.normal(0, TRACT_SPREAD)
         pitch = tract + spread * rng.normal(0, PITCH_SPREAD)
-        mel = np.exp(_stretched(envelope, tract) + _stretched(harmonics, pitch)) @ FILTERS.T
+        harmonics = _stretched(harmonics, pitch) * math.exp(spread * rng.normal(0, CONTRAST_SPREAD))
+        mel = np.exp(_articulated(envelope, tract, rng, spread) + harmonics) @ FILTERS.T
         if rng.random() < ROOM_SHARE:
             lag = np.subtract.outer(np.arange(len(mel)), np.arange(len(mel)))
             decay = rng.uniform(0.6, 0.85)  # a frame: reverberation times of 0.3 to 0.8 s
