@@ -34,6 +34,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     ear: Ear
     parts: dict[Voter, Part]
     n_takes: float = 5.0  # of a command, at the median: the fewer, the further a new one will lie from them
+    crew: bool = False  # the takes are several people's, so the speaker may be none of them
     advice: tuple[str, ...] = ()  # for the user: commands that sound alike, too few takes
 
 

@@ -63,6 +63,14 @@ def test_a_stale_voter_cannot_outvote_the_rest(case):
     assert (result.command, result.votes["hybrid"]) == ("gear up", "flaps down")
 
 
+def test_the_quick_voters_count_for_less_when_a_crew_taught_them(case):
+    manifest, heard, scores = case
+    leads = {voter: np.float32([4, 0, 0]) for voter in VOTERS} | {"hybrid": np.float32([0, 1, 0])}
+    scores = {voter: Scores(leads[voter] * CALIBRATION[voter].unit, scores[voter].fit) for voter in VOTERS}
+    bests = [decide(replace(manifest, crew=crew), heard, scores, VOTERS).best for crew in (False, True)]
+    assert bests == ["flaps down", "gear up"]
+
+
 def test_a_removed_command_is_neither_returned_nor_taken_for_another(case):
     manifest, heard, scores = case
     result = decide(replace(manifest, commands=("flaps down", "landing lights")), heard, scores, VOTERS)

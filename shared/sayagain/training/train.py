@@ -16,6 +16,7 @@ from sayagain.errors import SayagainError
 from sayagain.features.frames import extract
 from sayagain.model import Manifest, Model, Part, ignored_class, is_ignored
 from sayagain.recognizers.base import Lesson, Take
+from sayagain.recognizers.hybrid.examples import is_crew
 from sayagain.settings import IGNORE, VOTERS, Settings, Voter
 from sayagain.training.align import align
 from sayagain.training.review import advise, score_unit, tuned_ear
@@ -67,6 +68,7 @@ def train(
             for voter, own in arrays.items()
         },
         n_takes=median(map(len, commands.values())),
+        crew=is_crew(lessons),
         advice=advise(commands),
     )
 

@@ -27,7 +27,8 @@ def quietness(snr_db: float) -> float:
 
 
 def trust(manifest: Manifest, voter: Voter) -> float:
-    """1, unless the calibration does not hold: for another method, or a hybrid trained too briefly."""
+    """1, unless the calibration does not hold: for a hybrid trained too briefly, for another method, or
+    for a quick voter that may be hearing a voice that it never learned."""
     if voter == "hybrid":
         return min(1.0, 2 * manifest.settings.hybrid.effort) ** 2
-    return 1.0 if manifest.parts[voter].unit is None else 0.2
+    return 1.0 if manifest.parts[voter].unit is None and not manifest.crew else 0.2

@@ -7,6 +7,8 @@ import math
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+import numpy as np
+
 from sayagain.audio.signal import STEP_S
 from sayagain.endpoint.utterance import Heard
 from sayagain.model import Manifest
@@ -21,7 +23,8 @@ HYBRID_SAY = 1.1
 QUICK_SAY = 0.4
 QUICK_ALONE_SAY = 1.3
 MISSING_HYBRID_TOLL = 1.0  # log-odds, if it was asked and did not answer
-POOLING_TOLL = 1.0  # log-odds by which the pooled voters are too sure, on real speech in real noise
+# Log-odds by which the pooled voters are too sure, by SNR: real noise misleads more than made-up noise does.
+SNR_TOLL = ((6.0, 12.0), (1.6, 1.0))
 WIDEST_MARGIN = 3.0  # units; more says nothing further
 
 # With no button pressed, most sounds are not meant as commands. A scrap of other people's talk gives itself
@@ -55,7 +58,7 @@ def probability_right(
             quick *= len(own) / (len(own) + sum(voter != "hybrid" for voter in missing))
         share = trust(manifest, "hybrid") if "hybrid" in tally.margins else 0.0
         odds = share * (HYBRID_SAY * hybrid + QUICK_SAY * quick) + (1 - share) * QUICK_ALONE_SAY * quick
-    odds -= MISSING_HYBRID_TOLL * ("hybrid" in missing) + POOLING_TOLL
+    odds -= MISSING_HYBRID_TOLL * ("hybrid" in missing) + float(np.interp(snr_db, *SNR_TOLL))
     if heard.emitted_s is not None:
         odds -= _live_toll(heard, tally)
     return min(0.5 + 0.5 * math.tanh(odds / 2), tally.share)

@@ -38,12 +38,16 @@ def variety(takes: Sequence[Sequence[Take]]) -> float:
     return float(np.interp(np.sqrt(np.mean(variances or [0])), [ONE_VOICE, MANY_VOICES], [0, 1]))
 
 
+def is_crew(takes: Sequence[Sequence[Take]]) -> bool:
+    return variety(takes) > 0.7
+
+
 class Examples:
     def __init__(
         self, takes: Sequence[Sequence[Take]], sizes: Ints, n_updates: int, rng: np.random.Generator
     ) -> None:
         """Keeps a stock of voices and noises in proportion to the number of batches that will be drawn."""
-        self._rng, self.variety = rng, variety(takes)
+        self._rng, self._variety = rng, variety(takes)
         self._n_bands = max(take.frames.n_bands for own in takes for take in own)
         # The fewer the commands, the less they teach each other of what a command is not.
         self._other_share = 0.13 + 0.42 / len(takes) ** 0.7
@@ -53,7 +57,7 @@ class Examples:
             counts.append(max(len(own), int(np.clip(3 * n_updates / len(takes), 20, 200))))
             for index in range(counts[-1]):
                 voice = voices[index % len(own)]
-                mels.append(voice.vary(voices, rng, 1.15 + 2 * self.variety))
+                mels.append(voice.vary(voices, rng, 1.15 + 2 * self._variety))
                 labels.append(np.full(len(mels[-1]), NOISE, np.int32))
                 labels[-1][voice.word] = first + voice.states
             for index in range(1 + min(n_updates, 400) // len(takes)):
@@ -63,7 +67,7 @@ class Examples:
         counts.append(min(4 * n_updates, 3000))
         for index in rng.integers(len(donors), size=counts[-1]):
             mels.append(
-                donors[index].garble(donors, rng, rng.choice([1.2 + 2 * self.variety] * 2 + [BABBLE_SPREAD]))
+                donors[index].garble(donors, rng, rng.choice([1.2 + 2 * self._variety] * 2 + [BABBLE_SPREAD]))
             )
             labels.append(np.full(len(mels[-1]), OTHER, np.int32))
         self._noises = noises.make_noises(babblers, int(np.clip(n_updates, 22, 1100)), rng)
@@ -85,7 +89,7 @@ class Examples:
         chosen = np.resize(rng.permutation(classes), n)
         chosen[other.repeat(SCENE_WORDS)[:n]] = len(self._count) - 1
         version = self._first_version[chosen] + rng.integers(self._count[chosen])
-        pace = np.exp(rng.normal(0, 0.11 + 0.06 * self.variety, n))
+        pace = np.exp(rng.normal(0, 0.11 + 0.06 * self._variety, n))
         frames = np.maximum(2, self._word_length[version] * pace)
         before, after = 2 * rng.integers(*MARGIN_STEPS, (2, n))
         total = before + 2 * np.ceil(frames / 2).astype(int) + after
@@ -98,7 +102,7 @@ class Examples:
         for turns in (1, 2, 3):
             place += rng.normal(0, 0.045 / turns, n)[which] * np.sin(np.pi * turns * place.clip(0, 1))
         mel, label = self._speech(version[which], place)
-        microphone = noises.colour(rng, n, 0.25 + 0.6 * self.variety)
+        microphone = noises.colour(rng, n, 0.25 + 0.6 * self._variety)
         microphone /= microphone[:, VOICE_BAND > 0].mean(axis=1, keepdims=True)
         mel *= (microphone * np.exp(0.3 * rng.standard_normal((n, 1), np.float32)))[which]
         mel *= self._drift(len(mel))

@@ -11,7 +11,7 @@ import optax
 
 from sayagain.arrays import Arrays
 from sayagain.recognizers.base import Lesson
-from sayagain.recognizers.hybrid.examples import Examples
+from sayagain.recognizers.hybrid.examples import Examples, is_crew
 from sayagain.recognizers.hybrid.network import FIRST_STATE, hidden, initial_weights
 
 UPDATES = 2600  # for 40 classes; more gain a little in the worst noise
@@ -56,6 +56,7 @@ def learn(lesson: Lesson) -> Arrays:
     sizes = np.array([takes[0].states[-1] + 1 for takes in lesson.takes])
     n_updates = max(40, round(UPDATES * lesson.settings.hybrid.effort * (len(sizes) / 40) ** 0.5))
     examples = Examples(lesson.takes, sizes, n_updates, rng)
+    tracts = np.array(CREW_TRACTS if is_crew(lesson.takes) else CREW_TRACTS[:1])
     weights: Any = initial_weights(FIRST_STATE + int(sizes.sum()), rng)
     optimizer = _optimizer(weights, n_updates)
     state, update = (
@@ -64,7 +65,6 @@ def learn(lesson: Lesson) -> Arrays:
     )
 
     def arrays() -> Arrays:
-        tracts = np.array(CREW_TRACTS if examples.variety > 0.7 else CREW_TRACTS[:1])
         return {"sizes": sizes, "tracts": tracts} | {name: np.array(value) for name, value in weights.items()}
 
     width = FIRST_STATE + int(np.sort(sizes)[-BATCH_CLASSES:].sum())
