@@ -5,7 +5,10 @@ import pytest
 
 from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.endpoint.live import Segmenter
+from sayagain.engine import Engine
 from sayagain.evaluation.noise import FRAME, band_power, in_noise, speech_power
+from sayagain.settings import HybridSettings, Settings
+from sayagain.training import train
 from tests.support.corpus import load
 from tests.support.real import COMMANDS, SPEAKER, quick_engine, real_engine, takes_of
 
@@ -76,7 +79,9 @@ def test_takes_recorded_in_noise_work(corpus, speaker):
     takes = {
         name: [Audio(in_noise(a.samples, hiss, 15, rng)) for a in t] for name, t in takes_of(own).items()
     }
-    assert share(quick_engine(takes), own, None, lambda result, name: result.best == name) >= 0.95
+    engine = Engine(train("noisy", "", takes, Settings(hybrid=HybridSettings(0.5)), thorough=True))
+    for snr_db in (None, 15):
+        assert share(engine, own, snr_db, lambda result, name: result.best == name) >= 0.95
 
 
 def test_one_take_of_each_command_works(speaker):
@@ -97,11 +102,12 @@ def test_a_command_as_the_stream_opens_is_heard_whole(engine, speaker):
     assert rejected <= 1
 
 
-def test_a_quiet_last_syllable_is_kept(engine, speaker):
-    sound = word(speaker, "backward")
+@pytest.mark.parametrize("name", ["cancel", "enter", "open"])
+def test_a_quiet_last_syllable_is_kept(engine, speaker, name):
+    sound = word(speaker, name)
     sound[len(sound) * 2 // 3 :] *= 0.25
     (result,) = listen(engine, scene(3, (1, sound)))
-    assert (result.command, result.end_s) == ("backward", pytest.approx(1 + len(sound) / RATE_HZ, abs=0.12))
+    assert (result.command, result.end_s) == (name, pytest.approx(1 + len(sound) / RATE_HZ, abs=0.12))
 
 
 @pytest.mark.parametrize(("taught_s", "said_s"), [(0.1, 0.3), (0.5, 0.6)])

@@ -12,7 +12,7 @@ from sayagain.demo import OTHERS
 from sayagain.endpoint.clip import cut
 from sayagain.engine import Engine
 from sayagain.recognizers.base import Scores
-from sayagain.settings import VOTERS
+from sayagain.settings import VOTERS, Settings
 from sayagain.vote import choose_voters, decide
 from sayagain.vote.calibration import CALIBRATION
 from tests.support.takes import COMMANDS, VOCAB, noisy, refusal, try_file
@@ -65,6 +65,7 @@ def test_a_stale_voter_cannot_outvote_the_rest(case):
 
 def test_the_quick_voters_count_for_less_when_a_crew_taught_them(case):
     manifest, heard, scores = case
+    manifest = replace(manifest, settings=Settings())  # A briefly trained hybrid is not trusted either.
     leads = {voter: np.float32([4, 0, 0]) for voter in VOTERS} | {"hybrid": np.float32([0, 1, 0])}
     scores = {voter: Scores(leads[voter] * CALIBRATION[voter].unit, scores[voter].fit) for voter in VOTERS}
     bests = [decide(replace(manifest, crew=crew), heard, scores, VOTERS).best for crew in (False, True)]

@@ -44,7 +44,8 @@ def fuse(manifest: Manifest, scores: Mapping[Voter, Scores], snr_db: float) -> T
     classes = manifest.parts[counted[0]].classes  # Voters that were trained together share them.
     quiet, total, rows = quietness(snr_db), np.zeros(len(classes)), {}
     weights = {voter: (1 - quiet) * c.weights[0] + quiet * c.weights[1] for voter, c in CALIBRATION.items()}
-    shares = {voter: trust(manifest, voter) * weights[voter] for voter in counted}
+    # The weights say what each quick voter adds to the hybrid. Without it, they do best as equals.
+    shares = {v: trust(manifest, v) * (weights[v] if "hybrid" in counted else 1) for v in counted}
     for voter in counted:
         rows[voter] = scores[voter].values / (manifest.parts[voter].unit or CALIBRATION[voter].unit)
         total += shares[voter] * rows[voter]
