@@ -1,5 +1,6 @@
 """All of the deployment that can run with no container engine."""
 
+import itertools
 import json
 import os
 import shutil
@@ -27,6 +28,8 @@ from tests.support.stack import free_port, wait_for
 from tests.support.takes import COMMANDS, FAST, VOCAB, new_takes, spoken, try_file
 from tests.support.tools import ROOT, require
 
+# Below those that the system hands out, one of which a connection could take before its server has started.
+PORTS = itertools.count(21_000)
 PROMETHEUS = ROOT / "deploy" / "prometheus"
 SECRETS = ("SAYAGAIN_REDIS_PASSWORD", "SAYAGAIN_TOKEN", "GRAFANA_PASSWORD")
 
@@ -125,7 +128,11 @@ def on_this_machine(environment: dict[str, str], redis_port: int, home: Path) ->
     for name, value in environment.items():
         value = value.replace("@redis:6379", f"@127.0.0.1:{redis_port}").replace("0.0.0.0", "127.0.0.1")
         local[name] = (
-            str(free_port()) if name.endswith("_PORT") else str(home) if name.endswith("_HOME") else value
+            str(free_port(next(PORTS)))
+            if name.endswith("_PORT")
+            else str(home)
+            if name.endswith("_HOME")
+            else value
         )
     return local
 
@@ -148,14 +155,16 @@ def prometheus_config(folder: Path, ports: dict[str, str]) -> Path:
 def test_the_services_run_as_compose_starts_them_and_every_panel_has_data(services, trained_home, tmp_path):
     path, redis_port, web = (
         f"{install_wheel(tmp_path)}:/usr/bin:/bin",
-        free_port(),
-        f"127.0.0.1:{free_port()}",
+        free_port(next(PORTS)),
+        f"127.0.0.1:{free_port(next(PORTS))}",
     )
     envs = {
         stage: on_this_machine(services[stage]["environment"], redis_port, tmp_path / "home") | {"PATH": path}
         for stage in STAGES
     }
-    envs["outlets"]["SAYAGAIN_WEBHOOK_URL"] = f"http://127.0.0.1:{free_port()}/"  # As a user would in .env.
+    envs["outlets"]["SAYAGAIN_WEBHOOK_URL"] = (
+        f"http://127.0.0.1:{free_port(next(PORTS))}/"  # As a user would in .env.
+    )
     config = prometheus_config(tmp_path, {stage: env["SAYAGAIN_METRICS_PORT"] for stage, env in envs.items()})
     own_flags = [
         f for f in services["prometheus"]["command"] if not f.split("=")[0].endswith((".file", ".path"))
