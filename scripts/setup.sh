@@ -60,8 +60,8 @@ redis_from_conda_forge() {
 
 uv --version >/dev/null 2>&1 || install_uv
 [ -d .venv ] || say "installing the Python packages in uv.lock into .venv"
-# hmmlearn has no wheel for Python 3.14. --inexact keeps what `make bench` added.
-uv sync --frozen --inexact --python '>=3.11,<3.14' "$@"
+# --inexact keeps what `make bench` added.
+uv sync --frozen --inexact "$@"
 
 have_redis || redis_from_homebrew || redis_from_apt || redis_from_conda_forge ||
     say "found no way to install Redis 7 or Valkey. sayagain runs in process without it; the workers need it"

@@ -26,7 +26,7 @@ class Config(msgspec.Struct, frozen=True, rename=lambda name: f"SAYAGAIN_{name.u
     rewrite_s: _Seconds | None = None
 
     @classmethod
-    def from_env(cls) -> "Config":
+    def from_env(cls) -> Config:
         """An empty variable counts as unset."""
         try:
             return msgspec.convert(

@@ -43,8 +43,8 @@ _OLDEST_REDIS = 7  # The first whose scripts may run at the memory limit.
 class Service:
     stage: str
     config: Config
-    link: "Link"
-    heartbeat: "Heartbeat"
+    link: Link
+    heartbeat: Heartbeat
     stopping: threading.Event
 
     def ready(self) -> None:
@@ -97,7 +97,7 @@ def run_stage(stage: str) -> None:
         heartbeat.stop()
 
 
-def _await_redis(link: "Link", stopping: threading.Event) -> bool:
+def _await_redis(link: Link, stopping: threading.Event) -> bool:
     from sayagain.queue.status import server_info
     from sayagain_services.outage import Outage
 

@@ -35,7 +35,7 @@ _MODULES = {
 }
 
 
-def connect() -> "Backend":
+def connect() -> Backend:
     """The workers on SAYAGAIN_REDIS_URL if that is set, and the home folder in process if not."""
     if url := os.environ.get("SAYAGAIN_REDIS_URL"):
         from sayagain.queue.client import Client

@@ -14,8 +14,8 @@ Arrays = dict[str, NDArray[Any]]
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: _Function) -> _Function:
     """Compile a loop with numba and keep the machine code on disk. Inputs must be finite."""
     import numba  # Here, so that a client that only names these types never loads it.
 
-    return cast(_Function, numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")(function))

@@ -113,7 +113,7 @@ class Home:
         index, takes = archives.unpack(archive)
         return self._enroll(vocab, takes, index.choices, wait, progress)
 
-    def engine(self, vocab: str, progress: Progress | None = None) -> "Engine":
+    def engine(self, vocab: str, progress: Progress | None = None) -> Engine:
         """The newest model, loaded. One that is missing or out of date is rebuilt first."""
         stamp = self.store.stamp(vocab)
         loaded = self._engines.get(vocab)

@@ -44,7 +44,7 @@ def _hmm_rows(trial: Trial, repeats: int) -> list[list]:
     steps, means = ((rows - noise) @ white for rows in (log_steps(frames.mel), arrays["means"]))
     chains = Chains(arrays["sizes"], arrays["moves"])
     edges = np.cumsum(arrays["sizes"])[:-1]
-    models = list(map(_spotter, np.split(means, edges), np.hsplit(arrays["moves"], edges)))
+    models = list(map(_spotter, np.split(means, edges), np.hsplit(arrays["moves"], edges), strict=False))
     ended = np.vstack([steps, np.full(steps.shape[1], FAR)])
     # What sayagain leaves out, as the same for every command: the noise's likelihood, and the shares.
     common = len(ended) * np.log(SHARE) - (ended.size * np.log(2 * np.pi) + np.square(steps).sum()) / 2

@@ -36,7 +36,7 @@ class Clip(NamedTuple):
     speech: tuple[int, int]  # its first sample, and one past its last
 
     @classmethod
-    def of(cls, command: str, take: np.ndarray, mixed: np.ndarray | None = None) -> "Clip":
+    def of(cls, command: str, take: np.ndarray, mixed: np.ndarray | None = None) -> Clip:
         """A take as recorded, or what `in_noise` made of it."""
         power = band_power(take)
         first, last = np.flatnonzero(power >= _ACTIVE * power.max())[[0, -1]]

@@ -28,14 +28,14 @@ def load(path: Path) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Speaker:
-    corpus: "Corpus"
+    corpus: Corpus
     takes: dict[str, list[Path]]
 
     @property
     def commands(self) -> list[str]:
         return list(self.takes)
 
-    def only(self, commands: int | Iterable[str]) -> "Speaker":
+    def only(self, commands: int | Iterable[str]) -> Speaker:
         """The first so many commands, or these."""
         names = self.commands[:commands] if isinstance(commands, int) else commands
         return Speaker(self.corpus, {name: self.takes[name] for name in names})

@@ -21,7 +21,7 @@ class Reader:
     env: dict[str, str]
 
     @classmethod
-    def at(cls, folder: Path, home: Home, says: str = "gear up") -> "Reader":
+    def at(cls, folder: Path, home: Home, says: str = "gear up") -> Reader:
         take_folder(folder / "takes")
         speech, noise = spoken(["gear up"]), engine_noise(10, np.random.default_rng(0))
         roar = 0.2 * noise[: len(speech)]

@@ -29,7 +29,7 @@ SMALL = ("capture", "endpoint", "features", "gmm", "hmm", "vote", "trainer")
 _T = TypeVar("_T")
 
 
-def wait_for(condition: Callable[[], _T], what: str = "the condition", timeout_s: float = 120) -> _T:
+def wait_for[T](condition: Callable[[], _T], what: str = "the condition", timeout_s: float = 120) -> _T:
     """The first true value of `condition`."""
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):

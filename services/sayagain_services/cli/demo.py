@@ -81,7 +81,7 @@ def _noisy_tries() -> Iterator[tuple[str, int, bytes]]:
 
 
 @contextmanager
-def _scratch_vocabulary() -> Iterator[tuple["Backend", str]]:
+def _scratch_vocabulary() -> Iterator[tuple[Backend, str]]:
     """Somewhere to enroll that leaves nothing behind, and touches none of the user's vocabularies."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sayagain-demo-")))
@@ -92,7 +92,7 @@ def _scratch_vocabulary() -> Iterator[tuple["Backend", str]]:
         yield backend, vocab
 
 
-def _through_workers(stack: ExitStack, folder: Path) -> "Backend | None":
+def _through_workers(stack: ExitStack, folder: Path) -> Backend | None:
     from sayagain.queue.client import Client
     from sayagain_services.stages import PIPELINE
     from sayagain_services.supervisor import Supervisor

@@ -93,7 +93,7 @@ def listen(
             raise
 
 
-def _backend(vocab: str) -> "Backend":
+def _backend(vocab: str) -> Backend:
     """A model that has to be rebuilt is rebuilt now, where its progress can be shown."""
     backend = sayagain.connect()
     if load := getattr(backend, "engine", None):
@@ -105,7 +105,7 @@ def _backend(vocab: str) -> "Backend":
 @contextmanager
 def _open_input(
     file: str | None, device: str | None, rate_hz: int | None, channels: int | None, noise_channel: int | None
-) -> Iterator[tuple[Iterator[bytes], "PcmFormat", bool]]:
+) -> Iterator[tuple[Iterator[bytes], PcmFormat, bool]]:
     """The chunks, their format, and whether they are live. A pipe may be, so its commands can expire."""
     from sayagain.audio.files import open_file, printable
     from sayagain.audio.stream import open_stream, pcm_format, raw_chunks

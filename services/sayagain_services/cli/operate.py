@@ -135,7 +135,7 @@ def _each_letter(action: str, names: list[str]) -> None:
     sys.exit(int(failed))
 
 
-def _link() -> "Link":
+def _link() -> Link:
     """With no URL set, the Redis that `up` last started on this home folder."""
     from sayagain.queue.link import Link
     from sayagain.vocabulary.store import Store

@@ -49,7 +49,7 @@ def print_table(
     sys.stdout.flush()
 
 
-def print_result(result: "Result", label: str, *, as_json: bool) -> None:
+def print_result(result: Result, label: str, *, as_json: bool) -> None:
     from sayagain.result import ADVICE
 
     if as_json:
@@ -63,7 +63,7 @@ def print_result(result: "Result", label: str, *, as_json: bool) -> None:
         note(f"sayagain: {result.error.message}")
 
 
-def print_enrollment(enrollment: "Enrollment") -> None:
+def print_enrollment(enrollment: Enrollment) -> None:
     from sayagain.result import ADVICE
 
     info = enrollment.vocabulary
@@ -80,7 +80,7 @@ def print_enrollment(enrollment: "Enrollment") -> None:
 
 
 @contextmanager
-def show_progress() -> Iterator["Progress"]:
+def show_progress() -> Iterator[Progress]:
     """A bar on a terminal, and a line for each quarter in a log. Work that reports nothing costs nothing."""
     bar = None
     quarters_shown = -1

@@ -63,7 +63,7 @@ def record(
     _enroll(vocab, recorded, wait)
 
 
-def _enroll(vocab: str, takes: Iterable["NewTake"], wait: bool) -> None:
+def _enroll(vocab: str, takes: Iterable[NewTake], wait: bool) -> None:
     with show_progress() as progress:
         enrollment = sayagain.connect().enroll(vocab, takes, wait=wait, progress=progress)
     print_enrollment(enrollment)

@@ -182,13 +182,13 @@ def _flatten(settings: dict[str, Any]) -> list[tuple[str, str]]:
     return rows
 
 
-def _state(info: "VocabularyInfo") -> str:
+def _state(info: VocabularyInfo) -> str:
     if info.usable:
         return "trained" if info.trained else "usable, still training"
     return "not trained" if info.commands else "empty"
 
 
-def _print_as_json(info: "VocabularyInfo") -> None:
+def _print_as_json(info: VocabularyInfo) -> None:
     import msgspec
 
     print_json(msgspec.json.encode(info))

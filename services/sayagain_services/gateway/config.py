@@ -38,7 +38,7 @@ class Config:
             raise SayagainError("bad_setting", "SAYAGAIN_TLS_KEY is set: set SAYAGAIN_TLS_CERT too")
 
     @classmethod
-    def from_env(cls) -> "Config":
+    def from_env(cls) -> Config:
         """An empty variable counts as unset, which is how compose passes one that is."""
 
         def setting(name: str) -> str | None:

@@ -38,7 +38,7 @@ class Mqtt:
             if not self._url.hostname or "+" in self._prefix or "#" in url + self._prefix:
                 raise ValueError
             self._address = (self._url.hostname, self._url.port or default_port)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise SayagainError(
                 "bad_setting",
                 "SAYAGAIN_MQTT_URL must look like mqtt[s]://[user:password@]host[:port][/prefix], "

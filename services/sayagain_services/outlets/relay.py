@@ -78,7 +78,7 @@ class Relay:
         """False if the relay was stopped first."""
         try:
             result = msgspec.json.decode(entry.fields[b"json"], type=Result)
-        except (KeyError, msgspec.DecodeError, UnicodeDecodeError):
+        except KeyError, msgspec.DecodeError, UnicodeDecodeError:
             logger.warning(
                 "skipped an entry that is no result, or no longer kept", extra={"id": entry.id.decode()}
             )

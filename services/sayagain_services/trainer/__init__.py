@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from sayagain_services.stages import Service
 
 
-def run(service: "Service") -> None:
+def run(service: Service) -> None:
     from sayagain_services.trainer.service import Trainer
 
     Trainer(service).run()

@@ -233,7 +233,9 @@ class Session:
         self._lose_place()
 
 
-def _number(fields: dict[bytes, bytes], name: bytes, kind: type[_N], default: bytes = b"") -> _N:
+def _number[N: (int, float)](
+    fields: dict[bytes, bytes], name: bytes, kind: type[_N], default: bytes = b""
+) -> _N:
     try:
         if 0 <= (number := kind(fields.get(name, default))) < 1e15:
             return number

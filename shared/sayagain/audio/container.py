@@ -134,13 +134,11 @@ class _Nameless:
     def seek(self, offset: int, whence: int) -> int:
         try:
             return self._file.seek(offset, whence)
-        except (OSError, ValueError, OverflowError):
+        except OSError, ValueError, OverflowError:
             return -1  # FFmpeg tries offsets that a header gives, and copes with a refusal.
 
 
-def _frames(
-    container: "av.container.InputContainer", reader: _Nameless, name: str
-) -> Iterator["av.AudioFrame"]:
+def _frames(container: av.container.InputContainer, reader: _Nameless, name: str) -> Iterator[av.AudioFrame]:
     """A recording that was cut off ends in a broken packet, which is dropped. Other damage is an error."""
     import av
 
@@ -164,7 +162,7 @@ def _frames(
         raise _not_audio(name)
 
 
-def _block(frame: "av.AudioFrame", rate_hz: int, channels: int, name: str) -> NDArray[Any]:
+def _block(frame: av.AudioFrame, rate_hz: int, channels: int, name: str) -> NDArray[Any]:
     if frame.sample_rate != rate_hz or frame.layout.nb_channels != channels:
         raise SayagainError(
             "unsupported_audio", f"{name} changes its rate or channels midway: convert it to WAV"

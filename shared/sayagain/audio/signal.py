@@ -20,14 +20,14 @@ class Audio(msgspec.Struct, frozen=True):
     reference: Floats | None = None  # (n_samples,) the second microphone, which hears only the noise
 
     @classmethod
-    def join(cls, pieces: Sequence["Audio"]) -> "Audio":
+    def join(cls, pieces: Sequence[Audio]) -> Audio:
         if len(pieces) == 1:
             return pieces[0]
         references = [piece.reference for piece in pieces if piece.reference is not None]
         samples = np.concatenate([piece.samples for piece in pieces])
         return cls(samples, pieces[-1].bandwidth_hz, np.concatenate(references) if references else None)
 
-    def part(self, piece: slice) -> "Audio":
+    def part(self, piece: slice) -> Audio:
         reference = None if self.reference is None else self.reference[piece]
         return Audio(self.samples[piece], self.bandwidth_hz, reference)
 

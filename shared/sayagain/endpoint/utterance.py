@@ -41,7 +41,7 @@ class Utterance(msgspec.Struct, frozen=True):
     level: float = 1.0  # the mean square of the loudest 200 ms of speech, within 300-3400 Hz
 
     @classmethod
-    def empty(cls, heard: Heard) -> "Utterance":
+    def empty(cls, heard: Heard) -> Utterance:
         nothing = np.zeros(0, np.float32)
         return cls(heard, nothing, nothing, RATE_HZ // 2)
 

@@ -133,7 +133,7 @@ class AsyncClient:
         voters: Sequence[str] | None = None,
         live: bool = True,
         name: str | None = None,
-    ) -> AsyncIterator["AsyncStream"]:
+    ) -> AsyncIterator[AsyncStream]:
         """Pass `live=False` for a recording: its commands never expire, and `send` waits for the workers."""
         async with self._listening() as (address, replies):
             options = calls.options(vocab, voters, live=live, reply=address)
@@ -294,7 +294,7 @@ async def _next_reply(
         await asyncio.to_thread(patience.check)
 
 
-async def _apart(function: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+async def _apart[**P, T](function: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
     """Run on a thread of its own: a wait for training must not use up the loop's few threads."""
     executor = ThreadPoolExecutor(1)
     try:

@@ -144,6 +144,6 @@ class Link:
             connection, known, used_at = self._idle.pop()
             if time.monotonic() - used_at < _FRESH_S or not connection.can_read():
                 return connection, known
-        except (IndexError, redis.RedisError):
+        except IndexError, redis.RedisError:
             pass
         return self._pool.connection_class(**self._pool.connection_kwargs), set()

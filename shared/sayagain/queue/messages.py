@@ -178,11 +178,11 @@ pack = msgspec.msgpack.Encoder(enc_hook=_pack_array).encode
 
 
 @cache
-def _decoder(kind: Any) -> "msgspec.msgpack.Decoder[Any]":
+def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
     return msgspec.msgpack.Decoder(kind, ext_hook=_unpack_array)
 
 
-def unpack(data: bytes, kind: type[_T]) -> _T:
+def unpack[T](data: bytes, kind: type[_T]) -> _T:
     try:
         message: _T = _decoder(kind).decode(data)  # type: ignore[arg-type]
     except (ValueError, TypeError, IndexError) as error:

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from sayagain.recognizers.base import Method, Recognizer
 
 
-def method(voter: Voter) -> "Method":
+def method(voter: Voter) -> Method:
     return cast("Method", import_module(f"{__name__}.{voter}"))
 
 
-def load(voter: Voter, arrays: Arrays, settings: Settings) -> "Recognizer":
+def load(voter: Voter, arrays: Arrays, settings: Settings) -> Recognizer:
     return method(voter).Recognizer(arrays, settings)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Take:
-    frames: "Frames"
+    frames: Frames
     clean: Floats  # frames.mel with the take's own noise removed
     word: slice  # the 20 ms steps that hold the command
     states: Ints  # (word's steps,) the left-to-right state of each, from 0, shared by the command's takes
@@ -39,7 +39,7 @@ class Scores(msgspec.Struct, frozen=True):
 
 
 class Recognizer(Protocol):
-    def score(self, frames: "Frames") -> Scores:
+    def score(self, frames: Frames) -> Scores:
         """Depends on `frames` and the model alone, and changes neither."""
 
 

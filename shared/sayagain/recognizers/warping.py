@@ -46,7 +46,7 @@ class Lanes:
         self._place = np.zeros(len(self.rows), np.float32)
         self._place[self.columns] = place
 
-    def warp(self, costs: Floats, outside: Floats | None = None, moves: Moves = PLAIN) -> "Warp":
+    def warp(self, costs: Floats, outside: Floats | None = None, moves: Moves = PLAIN) -> Warp:
         """`costs` is (n_steps, n_columns). A step before or after the template costs `outside`, if given."""
         edges = np.full((2, len(costs) + 1), FAR, np.float32)
         edges[0, 0] = edges[1, -1] = 0

@@ -67,12 +67,12 @@ class Vocabulary(msgspec.Struct, frozen=True, kw_only=True):
                 return take
         raise SayagainError("unknown_take", f'"{command}" has no take {take_id!a}')
 
-    def with_takes(self, takes: Mapping[str, tuple[Take, ...]]) -> "Vocabulary":
+    def with_takes(self, takes: Mapping[str, tuple[Take, ...]]) -> Vocabulary:
         """These commands get these takes. A command with none is dropped."""
         merged = {command: kept for command, kept in sorted({**self.takes, **takes}.items()) if kept}
         return msgspec.structs.replace(self, takes=merged)
 
-    def with_changes(self, changes: Mapping[str, Any]) -> "Vocabulary":
+    def with_changes(self, changes: Mapping[str, Any]) -> Vocabulary:
         """Apply a JSON merge patch to the settings. Null gives a setting its default again."""
         thresholds = changes.get("command_min_confidence")
         if isinstance(thresholds, Mapping):
@@ -86,7 +86,7 @@ class Vocabulary(msgspec.Struct, frozen=True, kw_only=True):
         except RecursionError:
             raise SayagainError("bad_setting", "bad setting: it is nested too deeply") from None
 
-    def with_choices(self, choices: dict[str, Any]) -> "Vocabulary":
+    def with_choices(self, choices: dict[str, Any]) -> Vocabulary:
         changed = msgspec.structs.replace(self, choices=choices)
         _ = changed.settings
         return changed

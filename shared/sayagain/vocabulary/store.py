@@ -77,7 +77,7 @@ class Store:
         file, name = folder / INDEX_FILE, clean_name(vocab, "vocabulary")
         try:
             index = load_index(file.read_bytes(), str(file))
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise SayagainError(
                 "unknown_vocabulary",
                 f'there is no vocabulary "{name}": enroll it, or see `sayagain vocab list`',
@@ -99,7 +99,7 @@ class Store:
         try:
             data = (folder / "models" / f"{_versions(folder)[-1]}.json").read_bytes()
             manifest = msgspec.json.decode(data, type=Manifest)
-        except (IndexError, OSError, ValueError):
+        except IndexError, OSError, ValueError:
             return None
         return manifest if manifest.format == MODEL_FORMAT else None
 
@@ -120,11 +120,11 @@ class Store:
             return None
         except OSError as error:
             raise _storage_error(error, file) from error
-        except (ValueError, EOFError, zipfile.BadZipFile):
+        except ValueError, EOFError, zipfile.BadZipFile:
             file.unlink(missing_ok=True)  # Or the rebuilt model, which has the same key, would share it.
             return None
 
-    def lock(self, vocab: str, purpose: str) -> "BaseFileLock":
+    def lock(self, vocab: str, purpose: str) -> BaseFileLock:
         """Excludes other threads and processes. The system frees it when its holder dies."""
         from filelock import FileLock
 
@@ -211,7 +211,7 @@ def _versions(folder: Path) -> list[int]:
 def _read_number(file: Path) -> int:
     try:
         return int(file.read_bytes())
-    except (FileNotFoundError, ValueError):
+    except FileNotFoundError, ValueError:
         return 0
 
 

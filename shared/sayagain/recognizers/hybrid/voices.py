@@ -71,7 +71,7 @@ class Voice:
         self._place = np.convolve(np.pad(self.states, 2, "edge"), np.ones(5) / 5, "valid")
         self._place += np.linspace(-0.3, 0.3, len(self.states))
 
-    def vary(self, others: Sequence["Voice"], rng: np.random.Generator, spread: float) -> Floats:
+    def vary(self, others: Sequence[Voice], rng: np.random.Generator, spread: float) -> Floats:
         """(n_frames, n_bands) the same command. `spread` is 1 for the same person, and about 3 for anyone."""
         envelope, other = self._envelope.copy(), others[int(rng.integers(len(others)))]
         frames = np.interp(self._place, other._place, np.arange(other.word.start, other.word.stop))
@@ -79,7 +79,7 @@ class Voice:
         envelope[self.word] += np.float32(rng.uniform(*BLEND)) * towards.clip(-4, 4)
         return self._rendered(envelope, self._harmonics, rng, spread)
 
-    def garble(self, others: Sequence["Voice"], rng: np.random.Generator, spread: float) -> Floats:
+    def garble(self, others: Sequence[Voice], rng: np.random.Generator, spread: float) -> Floats:
         """(n_frames, n_bands) what is no command: a rhyme, another word, a part, or the word and more."""
         word = np.stack([self._envelope, self._harmonics])[:, self.word]
         length = word.shape[1]
