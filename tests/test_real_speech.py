@@ -45,7 +45,8 @@ def scene(seconds, *sounds, noise_db=-30):
 
 def listen(engine, samples):
     return [
-        engine.judge(one) for one in Segmenter(engine.manifest.ear).feed(Audio(samples.astype(np.float32)))
+        engine.judge(one)
+        for one in Segmenter(engine.manifest.endpoint).feed(Audio(samples.astype(np.float32)))
     ]
 
 
@@ -93,7 +94,7 @@ def test_one_take_of_each_command_works(speaker):
 def test_a_command_as_the_stream_opens_is_heard_whole(engine, speaker):
     rejected = 0
     for name in COMMANDS:
-        (utterance,) = Segmenter(engine.manifest.ear).feed(
+        (utterance,) = Segmenter(engine.manifest.endpoint).feed(
             Audio(np.float32(scene(2, (0, word(speaker, name)))))
         )
         result = engine.judge(utterance)
@@ -171,7 +172,7 @@ def test_people_talking_give_no_commands(corpus, engine):
 
 
 def test_releasing_push_to_talk_answers_at_once(engine, speaker):
-    sound, segmenter = word(speaker, "open"), Segmenter(engine.manifest.ear)
+    sound, segmenter = word(speaker, "open"), Segmenter(engine.manifest.endpoint)
     samples = scene(0.55 + len(sound) / RATE_HZ, (0.5, sound)).astype(np.float32)
     assert segmenter.feed(Audio(samples)) == []
     assert [engine.judge(one).command for one in segmenter.flush()] == ["open"]

@@ -1,7 +1,7 @@
 """Array types, and the decorator for the loops that no library has."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +11,8 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
-
-def kernel[Function: Callable[..., Any]](function: _Function) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop with numba and keep the machine code on disk. Inputs must be finite."""
     import numba  # Here, so that a client that only names these types never loads it.
 

@@ -3,14 +3,13 @@
 Every method raises `SayagainError` for bad input, except that recognizing returns it in `Result.error`.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol
 
 import msgspec
 
-from sayagain.audio.signal import PcmFormat
-from sayagain.result import Result, Warning
+from sayagain.recognizing import Recognizing
+from sayagain.result import Warning
 from sayagain.settings import Settings
 
 Progress = Callable[[str, float], None]
@@ -47,7 +46,7 @@ class Enrollment(msgspec.Struct, frozen=True):
     duplicates: int  # takes that were there already
 
 
-class Backend(Protocol):
+class Backend(Recognizing, Protocol):
     """A change returns once the quick voters know of it or, with `wait`, once every voter is trained."""
 
     def vocabularies(self) -> list[VocabularyInfo]: ...
@@ -75,37 +74,3 @@ class Backend(Protocol):
     def import_archive(
         self, vocab: str, archive: bytes, *, wait: bool = True, progress: Progress | None = None
     ) -> Enrollment: ...
-
-    def recognize(
-        self,
-        vocab: str,
-        audio: bytes | str | Path,
-        *,
-        voters: Sequence[str] | None = None,
-        noise_channel: int | None = None,
-    ) -> Result:
-        """Push-to-talk: one result for an audio file's bytes or path."""
-
-    def recognize_all(
-        self,
-        vocab: str,
-        files: Iterable[bytes | str | Path],
-        *,
-        voters: Sequence[str] | None = None,
-        noise_channel: int | None = None,
-    ) -> Iterator[Result]:
-        """One result a file, in order."""
-
-    def listen(
-        self,
-        vocab: str,
-        chunks: Iterable[bytes],
-        pcm: PcmFormat,
-        *,
-        voters: Sequence[str] | None = None,
-        live: bool = True,
-    ) -> Iterator[Result]:
-        """Continuous: one result an utterance. An empty chunk, or the last one, ends the utterance at once.
-
-        Pass `live=False` for a recording, whose commands never expire.
-        """

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 from threadpoolctl import ThreadpoolController
 
-from sayagain import recognizers
 from sayagain.audio.signal import Audio
 from sayagain.endpoint.clip import cut
 from sayagain.endpoint.utterance import Utterance
 from sayagain.features.frames import extract
 from sayagain.model import Model
-from sayagain.recognizers.base import Recognizer, Scores
 from sayagain.result import Result
 from sayagain.settings import Voter
 from sayagain.vote import choose_voters, decide
+from sayagain.voters import load_voter
+from sayagain.voters.base import Recognizer, Scores
 
 
 class Engine:
@@ -24,7 +24,7 @@ class Engine:
         self._threads = ThreadpoolController()
 
     def recognize(self, audio: Audio, voters: Sequence[str] | None = None) -> Result:
-        return self.judge(cut(audio, self.manifest.ear), voters)
+        return self.judge(cut(audio, self.manifest.endpoint), voters)
 
     def judge(self, utterance: Utterance, voters: Sequence[str] | None = None) -> Result:
         asked = choose_voters(self.manifest, voters)
@@ -39,5 +39,5 @@ class Engine:
 
     def _recognizer(self, voter: Voter) -> Recognizer:
         if voter not in self._loaded:
-            self._loaded[voter] = recognizers.load(voter, self._arrays[voter], self.manifest.settings)
+            self._loaded[voter] = load_voter(voter, self._arrays[voter], self.manifest.settings)
         return self._loaded[voter]

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from sayagain.arrays import Arrays
-from sayagain.endpoint.utterance import Ear
+from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.settings import IGNORE, Settings, Voter
 
 MODEL_FORMAT = 1
@@ -31,10 +31,10 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     complete: bool  # False while a better version of the same source is being trained
     commands: tuple[str, ...]  # only these are ever returned
     settings: Settings
-    ear: Ear
+    endpoint: EndpointConfig
     parts: dict[Voter, Part]
     n_takes: float = 5.0  # of a command, at the median: the fewer, the further a new one will lie from them
-    crew: bool = False  # the takes are several people's, so the speaker may be none of them
+    multi_speaker: bool = False  # the takes are several people's, so the speaker may be none of them
     advice: tuple[str, ...] = ()  # for the user: commands that sound alike, too few takes
 
 

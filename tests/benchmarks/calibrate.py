@@ -24,12 +24,12 @@ from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.endpoint.clip import cut
 from sayagain.engine import Engine
 from sayagain.evaluation.noise import engine_noise, in_noise, speech_power
-from sayagain.recognizers.base import Scores
 from sayagain.settings import VOTERS, HybridSettings, Settings
 from sayagain.training import train
 from sayagain.vote.calibration import quietness
 from sayagain.vote.confidence import signs
 from sayagain.vote.fusion import margin
+from sayagain.voters.base import Scores
 from tests.support.corpus import ENROLLED_TAKES, Corpus, Speaker, load
 
 # Commands, takes of each, and the hybrid's effort.
@@ -78,7 +78,7 @@ def collect(speakers: list[Speaker], index: int) -> Iterator[Trial]:
             for snr_db in SNRS_DB:
                 bed = beds[rng.integers(len(beds))]
                 samples = take if snr_db is None else in_noise(take, bed, snr_db, rng)
-                utterance = cut(Audio(samples), engine.manifest.ear)
+                utterance = cut(Audio(samples), engine.manifest.endpoint)
                 if not utterance.heard.problem:
                     yield Trial(n_classes, n_takes, truth, utterance.heard.snr_db, engine.scores(utterance))
 

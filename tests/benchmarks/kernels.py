@@ -3,12 +3,12 @@
 import numpy as np
 from hmmlearn.hmm import GaussianHMM
 
+from sayagain.acoustic.gaussians import squared_distances, whitener
+from sayagain.decoding.viterbi import Chains
 from sayagain.features.cepstrum import log_steps
-from sayagain.recognizers import hmm
-from sayagain.recognizers.base import Lesson
-from sayagain.recognizers.lattice import Chains
-from sayagain.recognizers.matched import squared_distances, whitener
 from sayagain.settings import Settings
+from sayagain.voters import hmm
+from sayagain.voters.base import TrainingSet
 from tests.benchmarks import papers
 from tests.benchmarks.bench import Bench, cpu_ms, table
 from tests.benchmarks.papers_trial import Trial
@@ -38,7 +38,7 @@ def _spotter(means: np.ndarray, moves: np.ndarray) -> GaussianHMM:
 
 
 def _hmm_rows(trial: Trial, repeats: int) -> list[list]:
-    arrays = hmm.train(Lesson(trial.taught(), Settings(), thorough=False))
+    arrays = hmm.train(TrainingSet(trial.taught(), Settings(), thorough=False))
     frames = min(trial.heard(6), key=lambda frames: abs(len(frames.mel) - 150))
     white, noise = whitener(arrays["covariance"]), log_steps(frames.noise).mean(axis=0)
     steps, means = ((rows - noise) @ white for rows in (log_steps(frames.mel), arrays["means"]))

@@ -19,13 +19,13 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 import numpy as np
 from dtaidistance import dtw_ndim
 
-from sayagain import recognizers
+from sayagain.acoustic.gaussians import SPEECH_PRIOR, squared_distances, whitener
+from sayagain.decoding.warping import Lanes
 from sayagain.features.cepstrum import log_steps
 from sayagain.methods import Denoiser, Detector, Template
-from sayagain.recognizers.base import Lesson
-from sayagain.recognizers.matched import SPEECH_PRIOR, squared_distances, whitener
-from sayagain.recognizers.warping import Lanes
 from sayagain.settings import Settings
+from sayagain.voters import voter_module
+from sayagain.voters.base import TrainingSet
 from tests.benchmarks.papers_trial import Trial
 from tests.support.corpus import Corpus
 
@@ -122,15 +122,15 @@ def _cpu_ms(work: Callable[[], object]) -> float:
 
 
 def speed(trial: Trial) -> Cells:
-    lesson = Lesson(trial.taught(), Settings(), thorough=False)
+    training_set = TrainingSet(trial.taught(), Settings(), thorough=False)
     frames = min(trial.heard(6), key=lambda frames: abs(len(frames.mel) - 150))
     for voter in ("dtw", "ccp", "kohonen"):
-        method = recognizers.method(voter)
-        recognizer = method.Recognizer(method.train(lesson), lesson.settings)
+        method = voter_module(voter)
+        recognizer = method.Recognizer(method.train(training_set), training_set.settings)
         yield f"`{voter}`, a 1.5 s cut", "CPU µs", 1000 * _cpu_ms(partial(recognizer.score, frames))
 
     white = whitener(SPEECH_PRIOR)
-    words = [log_steps(own[0].clean)[own[0].word] @ white for own in lesson.takes]
+    words = [log_steps(own[0].clean)[own[0].word] @ white for own in training_set.takes]
     heard, lanes = log_steps(frames.mel) @ white, Lanes(np.array([len(word) for word in words]))
     rows, series = np.concatenate(words)[lanes.rows], [word.astype(float) for word in (heard, *words)]
 

@@ -5,16 +5,16 @@ from functools import cache
 import msgspec
 import numpy as np
 
-from sayagain import recognizers
 from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.endpoint.clip import cut
-from sayagain.endpoint.utterance import Ear
+from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.evaluation.noise import _ACTIVE, _LEAD, FRAME, band_power, in_noise
 from sayagain.features.frames import Frames, extract
-from sayagain.recognizers.base import Lesson, Recognizer, Take
 from sayagain.settings import Settings
 from sayagain.training.align import align
-from sayagain.training.review import tuned_ear
+from sayagain.training.review import tuned_endpoint
+from sayagain.voters import load_voter, voter_module
+from sayagain.voters.base import Recognizer, Take, TrainingSet
 from tests.support.corpus import ENROLLED_TAKES, Speaker, load
 
 TRIES = 2  # of each command
@@ -41,10 +41,10 @@ class Trial:
             setattr(self, name, cache(getattr(self, name)))
 
     def taught(self) -> list[list[Take]]:
-        return self._taught(ENROLLED_TAKES, Ear())
+        return self._taught(ENROLLED_TAKES, EndpointConfig())
 
     def heard(self, snr_db: float) -> list[Frames]:
-        return self._heard(snr_db, Ear(), False)
+        return self._heard(snr_db, EndpointConfig(), False)
 
     def accuracy(
         self,
@@ -58,16 +58,18 @@ class Trial:
         **front: str,
     ) -> float:
         """Percent of the tries whose command the voter puts first."""
-        ear, count = Ear(**front), len(self._speaker.takes)
-        recognizer = self._recognizer(voter, msgspec.json.encode({voter: chosen or {}}), takes, ear)
-        tried = self._heard(snr_db, ear, second)[: each * count]
+        endpoint, count = EndpointConfig(**front), len(self._speaker.takes)
+        recognizer = self._recognizer(voter, msgspec.json.encode({voter: chosen or {}}), takes, endpoint)
+        tried = self._heard(snr_db, endpoint, second)[: each * count]
         named = [recognizer.score(frames).values.argmax() for frames in tried]
         return 100 * np.mean(named == np.arange(len(tried)) % count)
 
     def ends_found(self, snr_db: float, detector: str) -> float:
         """Percent of the tries with both ends within NEAR_S of those of the clean take's active speech."""
         found = []
-        for speech, frames in zip(self._tries, self._heard(snr_db, Ear(detector), False), strict=True):
+        for speech, frames in zip(
+            self._tries, self._heard(snr_db, EndpointConfig(detector), False), strict=True
+        ):
             power, heard = band_power(speech), frames.utterance.heard
             active = np.flatnonzero(power >= _ACTIVE * power.max())
             ends_s = (_LEAD + FRAME * (active[[0, -1]] + np.arange(2))) / RATE_HZ
@@ -87,15 +89,17 @@ class Trial:
             clips.append(Audio(mixed, reference=reference))
         return clips
 
-    def _taught(self, takes: int, ear: Ear) -> list[list[Take]]:
+    def _taught(self, takes: int, endpoint: EndpointConfig) -> list[list[Take]]:
         paths = self._speaker.takes.values()
-        return [align([extract(cut(Audio(load(path)), ear)) for path in own[:takes]]) for own in paths]
+        return [align([extract(cut(Audio(load(path)), endpoint)) for path in own[:takes]]) for own in paths]
 
-    def _heard(self, snr_db: float | None, ear: Ear, second: bool) -> list[Frames]:
-        tuned = tuned_ear(ear, self._taught(ENROLLED_TAKES, ear))
+    def _heard(self, snr_db: float | None, endpoint: EndpointConfig, second: bool) -> list[Frames]:
+        tuned = tuned_endpoint(endpoint, self._taught(ENROLLED_TAKES, endpoint))
         return [extract(cut(audio, tuned)) for audio in self._clips(snr_db, second)]
 
-    def _recognizer(self, voter: str, chosen: bytes, takes: int, ear: Ear) -> Recognizer:
+    def _recognizer(self, voter: str, chosen: bytes, takes: int, endpoint: EndpointConfig) -> Recognizer:
         settings = msgspec.json.decode(chosen, type=Settings)
-        arrays = recognizers.method(voter).train(Lesson(self._taught(takes, ear), settings, thorough=False))
-        return recognizers.load(voter, arrays, settings)
+        arrays = voter_module(voter).train(
+            TrainingSet(self._taught(takes, endpoint), settings, thorough=False)
+        )
+        return load_voter(voter, arrays, settings)

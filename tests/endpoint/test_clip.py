@@ -8,12 +8,12 @@ from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.audio.spectrum import VOICE_BAND, mel_power
 from sayagain.endpoint.clip import cut
 from sayagain.endpoint.salience import best_run
-from sayagain.endpoint.utterance import Ear
+from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.engine import Engine
 from sayagain.evaluation.noise import engine_noise
 from tests.support.takes import COMMANDS, VOCAB, noisy, try_file
 
-EAR = Ear(longest_s=0.9)
+EAR = EndpointConfig(longest_s=0.9)
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def test_the_word_is_found_in_an_engine(detector, denoiser):
     word = trimmed("gear up")
     samples = 0.1 * engine_noise(4, np.random.default_rng(0))
     samples[2 * RATE_HZ :][: len(word)] += word
-    heard = cut(Audio(samples), Ear(detector, denoiser, 0.9)).heard
+    heard = cut(Audio(samples), EndpointConfig(detector, denoiser, 0.9)).heard
     assert (heard.start_s, heard.end_s) == pytest.approx((2, 2 + len(word) / RATE_HZ), abs=0.15)
 
 

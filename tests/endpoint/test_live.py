@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 
 from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.endpoint.live import Segmenter
-from sayagain.endpoint.utterance import Ear
+from sayagain.endpoint.utterance import EndpointConfig
 from tests.support.takes import COMMANDS, spoken
 
-EAR = Ear(longest_s=0.9, pause_s=0.2)
+EAR = EndpointConfig(longest_s=0.9, pause_s=0.2)
 SAMPLES = spoken(COMMANDS)
 
 

@@ -37,17 +37,17 @@ def flawed():
 
 
 def test_no_take_is_judged_by_a_model_that_learned_it(monkeypatch):
-    takes, lessons, train = recordings(COMMANDS, 3), [], holdout.train
+    takes, grouped, train = recordings(COMMANDS, 3), [], holdout.train
 
     def spy(vocab, source, learned, *args, **options):
-        lessons.append({id(audio) for own in learned.values() for audio in own})
+        grouped.append({id(audio) for own in learned.values() for audio in own})
         return train(vocab, source, learned, *args, **options)
 
     monkeypatch.setattr(holdout, "train", spy)
     tested = [id(trial.recording.audio) for trial in run_trials(takes, SETTINGS, snrs_db=[])]
     everything = {id(take.audio) for take in takes}
     assert sorted(tested) == sorted(everything)
-    assert lessons == [everything - set(tested[start : start + 3]) for start in (0, 3, 6)]
+    assert grouped == [everything - set(tested[start : start + 3]) for start in (0, 3, 6)]
 
 
 def test_accuracy_falls_with_the_noise_and_the_outcomes_add_up(flawed):

@@ -122,8 +122,8 @@ def test_names_stay_text_and_fit_a_phone(gateway, stack, visit, vocab):
     console.open(vocab)
     for name, direction in zip(names, ["ltr", "rtl", "ltr"], strict=True):
         page.get_by_role("button", name=name).tap()
-        expect(page.locator("#lesson-name")).to_have_text(name)
-        expect(page.locator("#lesson-name")).to_have_css("direction", direction)
+        expect(page.locator("#training_set-name")).to_have_text(name)
+        expect(page.locator("#training_set-name")).to_have_css("direction", direction)
     with page.expect_response(lambda response: "/api/results" in response.url):
         console.go("Watch")
     stack.client.recognize(vocab, try_file(COMMANDS[0]))

@@ -5,7 +5,6 @@ import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 import pytest
 import redis
@@ -26,10 +25,8 @@ __all__ = ["PIPELINE", "SMALL", "Stack", "free_port", "wait_for"]
 SMALL = ("capture", "endpoint", "features", "gmm", "hmm", "vote", "trainer")
 """Enough for a vocabulary whose voters are `takes.QUICK`."""
 
-_T = TypeVar("_T")
 
-
-def wait_for[T](condition: Callable[[], _T], what: str = "the condition", timeout_s: float = 120) -> _T:
+def wait_for[T](condition: Callable[[], T], what: str = "the condition", timeout_s: float = 120) -> T:
     """The first true value of `condition`."""
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):

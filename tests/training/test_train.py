@@ -44,8 +44,8 @@ def test_a_word_to_ignore_is_never_a_command():
 
 def test_the_ear_follows_the_takes():
     narrow = TAKES | {"gear up": [Audio(take.samples, 4000) for take in TAKES["gear up"]]}
-    ear = quick(narrow).manifest.ear
-    assert (ear.bandwidth_hz, ear.longest_s) == (4000, pytest.approx(0.9, abs=0.3))
+    endpoint = quick(narrow).manifest.endpoint
+    assert (endpoint.bandwidth_hz, endpoint.longest_s) == (4000, pytest.approx(0.9, abs=0.3))
 
 
 def test_sounds_to_ignore_alone_are_no_vocabulary():

@@ -11,10 +11,10 @@ from sayagain.audio.signal import Audio
 from sayagain.demo import OTHERS
 from sayagain.endpoint.clip import cut
 from sayagain.engine import Engine
-from sayagain.recognizers.base import Scores
 from sayagain.settings import VOTERS, Settings
 from sayagain.vote import choose_voters, decide
 from sayagain.vote.calibration import CALIBRATION
+from sayagain.voters.base import Scores
 from tests.support.takes import COMMANDS, VOCAB, noisy, refusal, try_file
 
 SUBSETS = [subset for size in range(1, 7) for subset in combinations(VOTERS, size)]
@@ -28,7 +28,7 @@ def engine(trained_home):
 @pytest.fixture(scope="module")
 def case(engine):
     """The manifest, and what was heard and scored of "gear up"."""
-    utterance = cut(decode(try_file("gear up")), engine.manifest.ear)
+    utterance = cut(decode(try_file("gear up")), engine.manifest.endpoint)
     return engine.manifest, utterance.heard, engine.scores(utterance)
 
 
@@ -45,7 +45,7 @@ def test_any_subset_of_voters_decides(case):
 
 @given(st.sampled_from(SUBSETS[:-1]), st.integers(-6, 12))
 def test_missing_voters_are_named_and_never_add_confidence(engine, subset, snr_db):
-    utterance = cut(Audio(noisy("gear up", snr_db)), engine.manifest.ear)
+    utterance = cut(Audio(noisy("gear up", snr_db)), engine.manifest.endpoint)
     scores = engine.scores(utterance, subset)
     alone, short = (decide(engine.manifest, utterance.heard, scores, asked) for asked in (subset, VOTERS))
     assert short.missing == tuple(voter for voter in VOTERS if voter not in subset)
@@ -68,7 +68,9 @@ def test_the_quick_voters_count_for_less_when_a_crew_taught_them(case):
     manifest = replace(manifest, settings=Settings())  # A briefly trained hybrid is not trusted either.
     leads = {voter: np.float32([4, 0, 0]) for voter in VOTERS} | {"hybrid": np.float32([0, 1, 0])}
     scores = {voter: Scores(leads[voter] * CALIBRATION[voter].unit, scores[voter].fit) for voter in VOTERS}
-    bests = [decide(replace(manifest, crew=crew), heard, scores, VOTERS).best for crew in (False, True)]
+    bests = [
+        decide(replace(manifest, multi_speaker=crew), heard, scores, VOTERS).best for crew in (False, True)
+    ]
     assert bests == ["flaps down", "gear up"]
 
 

@@ -48,7 +48,7 @@ def _draw(file: bytes, start_s: float, end_s: float) -> Picture:
     from sayagain.audio.decode import decode
     from sayagain.audio.signal import RATE_HZ
     from sayagain.audio.spectrum import HOP, WINDOW, mel_power
-    from sayagain.recognizers.ccp import portrait
+    from sayagain.voters.ccp import portrait
 
     def shades(image: Floats, darkest: float, brightest: float) -> list[list[int]]:
         columns: list[list[int]] = np.interp(image, [darkest, brightest], [0, 255]).astype(int).tolist()

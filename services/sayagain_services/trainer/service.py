@@ -11,9 +11,10 @@ import redis
 
 from sayagain.errors import SayagainError
 from sayagain.home import Home
-from sayagain.queue import keys, messages, requests
+from sayagain.queue import keys, requests
 from sayagain.queue.link import RETRY_S, Script
-from sayagain.queue.messages import Answer, AnyRequest, pack, unpack
+from sayagain.queue.messages import pack, unpack
+from sayagain.queue.requests import Answer, AnyRequest
 from sayagain.queue.status import live_workers, read_status
 from sayagain.result import Failure
 from sayagain_services import metrics
@@ -162,18 +163,18 @@ class Trainer:
     def _do(self, request: AnyRequest) -> object:
         home, vocab = self._home, request.vocab
         match request:
-            case messages.Enroll():
+            case requests.Enroll():
                 return home.enroll(vocab, request.takes, wait=False)
-            case messages.Import():
+            case requests.Import():
                 return home.import_archive(vocab, request.archive, wait=False)
-            case messages.Configure():
+            case requests.Configure():
                 return home.configure(vocab, request.changes, wait=False)
-            case messages.Remove():
+            case requests.Remove():
                 home.remove(vocab, request.command, request.take)
                 return None
-            case messages.FetchTake():
+            case requests.FetchTake():
                 return home.take_audio(vocab, request.command, request.take)
-            case messages.Export():
+            case requests.Export():
                 archive = home.export_archive(vocab)
                 requests.check_size(len(archive))
                 return archive

@@ -5,7 +5,7 @@ import threading
 from sayagain.audio.signal import Audio
 from sayagain.endpoint.clip import cut
 from sayagain.endpoint.live import Segmenter
-from sayagain.endpoint.utterance import Ear
+from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.queue import keys
 from sayagain.queue.link import Entry
 from sayagain.queue.messages import unpack
@@ -18,14 +18,14 @@ from sayagain_services.workers.steps import Step
 
 class Endpoint(Worker):
     def handle(self, entry: Entry) -> Step:
-        ear = self.catalog.manifest(self.ticket(entry).model).ear
-        utterance = cut(unpack(entry.fields[b"body"], Audio), ear)
+        endpoint = self.catalog.manifest(self.ticket(entry).model).endpoint
+        utterance = cut(unpack(entry.fields[b"body"], Audio), endpoint)
         return steps.send(keys.UTTERANCES, entry.fields[b"ticket"], utterance)
 
 
 def run(service: Service) -> None:
-    cut(rehearsal.audio(), Ear())
-    Segmenter(Ear()).feed(rehearsal.audio())
+    cut(rehearsal.audio(), EndpointConfig())
+    Segmenter(EndpointConfig()).feed(rehearsal.audio())
 
     def listen() -> None:
         try:

@@ -4,14 +4,14 @@ import logging
 from collections import OrderedDict
 from typing import cast
 
-from sayagain import recognizers
 from sayagain.features.frames import Frames, extract
 from sayagain.model import load_arrays
 from sayagain.queue import keys
 from sayagain.queue.link import Entry
 from sayagain.queue.messages import unpack
-from sayagain.recognizers.base import Recognizer
 from sayagain.settings import Voter
+from sayagain.voters import load_voter, voter_module
+from sayagain.voters.base import Recognizer
 from sayagain_services.outage import is_passing
 from sayagain_services.stages import Service
 from sayagain_services.workers import rehearsal, steps
@@ -29,7 +29,7 @@ class Scorer(Worker):
         super().__init__(service)
         self.voter = cast(Voter, service.stage)
         self._loaded: OrderedDict[str, tuple[Recognizer, int]] = OrderedDict()
-        recognizers.method(self.voter)
+        voter_module(self.voter)
 
     def handle(self, entry: Entry) -> Step:
         ticket = self.ticket(entry)
@@ -75,7 +75,7 @@ class Scorer(Worker):
         in_hand, self.heartbeat.in_hand = self.heartbeat.in_hand, None
         manifest = self.catalog.manifest(reference)
         data = self.catalog.fetch(keys.PARTS, manifest.parts[self.voter].key)
-        recognizer = recognizers.load(self.voter, load_arrays(data), manifest.settings)
+        recognizer = load_voter(self.voter, load_arrays(data), manifest.settings)
         recognizer.score(extract(rehearsal.utterance()))
         self.heartbeat.in_hand = in_hand
         return recognizer, len(data)

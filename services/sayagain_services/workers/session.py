@@ -2,7 +2,7 @@
 
 import logging
 from collections import deque
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -26,7 +26,6 @@ LEAD_IN_S = 1.5  # Kept before the audio that is still undecided, for a successo
 HOPELESS_S = 30.0  # A live chunk that waited this long is dropped unheard, so that a worker can catch up.
 _SAVE_S = 1.0  # Of audio between checkpoints. It only bounds memory: every utterance makes one too.
 
-_N = TypeVar("_N", int, float)
 _log = logging.getLogger(__name__)
 
 
@@ -161,15 +160,15 @@ class Session:
         self.steps.append(steps.answer(ticket, ticket.failure(error)))
 
     def _hear(self, entry_id: bytes, seq: int, chunk: bytes, options: Options) -> None:
-        ear = self._catalog.newest(options.vocab)[1].ear
+        endpoint = self._catalog.newest(options.vocab)[1].endpoint
         if not self._listening:
             pcm = pcm_format(options.rate or 0, options.channels, options.noise_channel)
             self._decoder, self._second = PcmDecoder(pcm), 2 * pcm.channels * pcm.rate_hz
             stray = self._offset % (2 * pcm.channels)  # A chunk may begin in the middle of a sample.
-            self._segmenter = Segmenter(ear, start_s=(self._offset - stray) / self._second)
+            self._segmenter = Segmenter(endpoint, start_s=(self._offset - stray) / self._second)
             self._listening, lead = True, bytes(stray)
         else:
-            self._segmenter.ear, lead = ear, b""
+            self._segmenter.endpoint, lead = endpoint, b""
         if len(chunk) > limits.MAX_CLIP_S * self._second:
             raise SayagainError("too_long", f"one chunk may hold at most {limits.MAX_CLIP_S} s")
         self._marks.append(_Mark(entry_id, seq, self._offset))
@@ -234,8 +233,8 @@ class Session:
 
 
 def _number[N: (int, float)](
-    fields: dict[bytes, bytes], name: bytes, kind: type[_N], default: bytes = b""
-) -> _N:
+    fields: dict[bytes, bytes], name: bytes, kind: type[N], default: bytes = b""
+) -> N:
     try:
         if 0 <= (number := kind(fields.get(name, default))) < 1e15:
             return number

@@ -10,9 +10,9 @@ from sayagain.model import Manifest
 from sayagain.queue.link import Entry
 from sayagain.queue.messages import Ticket, unpack
 from sayagain.queue.status import live_workers
-from sayagain.recognizers.base import Scores
 from sayagain.settings import VOTERS, Voter
 from sayagain.vote import decide
+from sayagain.voters.base import Scores
 from sayagain_services import metrics
 from sayagain_services.stages import Service
 from sayagain_services.workers import steps

@@ -7,15 +7,15 @@ from sayagain.audio.spectrum import STEP, mel_power
 from sayagain.endpoint import health
 from sayagain.endpoint.salience import best_run
 from sayagain.endpoint.scene import MIN_CONTRAST, MIN_STEPS, Scene, longest_steps
-from sayagain.endpoint.utterance import Ear, Heard, Utterance
+from sayagain.endpoint.utterance import EndpointConfig, Heard, Utterance
 from sayagain.result import Reason
 
 CLEAR_CONTRAST = 3.0
 
 
-def cut(audio: Audio, ear: Ear) -> Utterance:
+def cut(audio: Audio, endpoint: EndpointConfig) -> Utterance:
     mel = mel_power(audio.samples, STEP)
-    scene = Scene(audio, mel, ear)
+    scene = Scene(audio, mel, endpoint)
     if scene.silent:
         return Utterance.empty(Heard(problem="no_speech", warnings=health.check(audio.samples)))
 
@@ -24,7 +24,7 @@ def cut(audio: Audio, ear: Ear) -> Utterance:
     problem: Reason | None = "no_speech" if contrast < MIN_CONTRAST or start == end else None
     if end - start < MIN_STEPS:
         start, end = max(0, start - MIN_STEPS), min(len(mel), end + MIN_STEPS) if end else len(mel)
-    limit = longest_steps(ear)
+    limit = longest_steps(endpoint)
     if end - start > limit:
         # Noise can draw a run out; only speech that stands clear of it is known to be too long.
         problem = problem or ("too_long" if contrast > CLEAR_CONTRAST else None)

@@ -38,7 +38,9 @@ def entropy(energies: Floats) -> Floats:
 
 
 def _deviations(values: Floats, noise: Floats, least: float) -> Floats:
-    return np.asarray((values - noise.mean()) / max(noise.std(), MIN_DEVIATION * noise.mean(), least))
+    return np.asarray(
+        (values - noise.mean()) / max(float(noise.std()), MIN_DEVIATION * float(noise.mean()), least)
+    )
 
 
 def _double_threshold(frames: Floats, noise: Floats) -> Floats:

@@ -11,7 +11,7 @@ from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.audio.spectrum import N_BANDS, STEP, STEP_S, WINDOW, frame_count, mel_power
 from sayagain.endpoint.salience import best_run
 from sayagain.endpoint.scene import MIN_CONTRAST, MIN_STEPS, Scene, longest_steps
-from sayagain.endpoint.utterance import Ear, Heard, Utterance
+from sayagain.endpoint.utterance import EndpointConfig, Heard, Utterance
 from sayagain.result import Warning
 
 HANG_S = 0.36  # of quiet ends an utterance: longer than the gap before a stop consonant
@@ -26,10 +26,10 @@ CHECK_STEPS = 250  # between checks of the microphone
 
 
 class Segmenter:
-    """`ear` may be replaced at any time. `start_s` is the stream's time at the first sample."""
+    """`endpoint` may be replaced at any time. `start_s` is the stream's time at the first sample."""
 
-    def __init__(self, ear: Ear, start_s: float = 0.0) -> None:
-        self.ear = ear
+    def __init__(self, endpoint: EndpointConfig, start_s: float = 0.0) -> None:
+        self.endpoint = endpoint
         self._fault: tuple[Warning, ...] = ()
         self._restart(start_s)
 
@@ -66,13 +66,13 @@ class Segmenter:
         return found
 
     def _hang(self) -> int:
-        return round(min(MAX_HANG_S, max(HANG_S, self.ear.pause_s + PAUSE_ROOM_S)) / STEP_S)
+        return round(min(MAX_HANG_S, max(HANG_S, self.endpoint.pause_s + PAUSE_ROOM_S)) / STEP_S)
 
     def _window(self, now: int) -> Audio:
         """Slide the window up to step `now`, and return its audio."""
         whole, first = (
             Audio.join(self._pieces),
-            max(self._first, now - longest_steps(self.ear) - CONTEXT_STEPS - self._hang()),
+            max(self._first, now - longest_steps(self.endpoint) - CONTEXT_STEPS - self._hang()),
         )
         end = (now - 1 - self._first) * STEP + WINDOW
         fresh = whole.samples[len(self._mel) * STEP : end]
@@ -90,14 +90,14 @@ class Segmenter:
         found = self._check_microphone(now, now_s)
         self._look_at = now + hang
         since, size = max(0, self._open - self._first), len(self._mel)
-        scene = Scene(audio, self._mel, self.ear)
+        scene = Scene(audio, self._mel, self.endpoint)
         if scene.silent:
             return found
         gain, contrast = scene.speech_gain(since)
         start, end = (since + step for step in best_run(gain[since:]))
         if end - start < MIN_STEPS or contrast < MIN_CONTRAST or gain[start:end].sum() < MIN_EVIDENCE:
             return found
-        too_long = end - start > longest_steps(self.ear)
+        too_long = end - start > longest_steps(self.endpoint)
         if not (final or too_long):
             if size - end < hang:
                 self._look_at = self._first + end + hang

@@ -10,7 +10,7 @@ from sayagain.audio.spectrum import STEP, STEP_S, VOICE_BAND, WINDOW, bands_with
 from sayagain.endpoint import detectors, health, noise, reference
 from sayagain.endpoint.denoise import denoise
 from sayagain.endpoint.salience import salience
-from sayagain.endpoint.utterance import Ear, Heard, Utterance
+from sayagain.endpoint.utterance import EndpointConfig, Heard, Utterance
 
 MIN_CONTRAST = 0.85  # steady noise stands out from itself by less; speech at 0 dB, by more
 MIN_STEPS = 4  # shorter than any syllable
@@ -27,19 +27,19 @@ CLEAR_DB = 20  # where speech is this far above the noise...
 STRAY_DB = 7  # ...a step this far above it is a syllable that the detector left out, not noise
 
 
-def longest_steps(ear: Ear) -> int:
+def longest_steps(endpoint: EndpointConfig) -> int:
     """No command lasts longer than this, however slowly it is said."""
-    return round((1.6 * ear.longest_s + 0.6) / STEP_S)
+    return round((1.6 * endpoint.longest_s + 0.6) / STEP_S)
 
 
 class Scene:
-    def __init__(self, audio: Audio, mel: Floats, ear: Ear) -> None:
+    def __init__(self, audio: Audio, mel: Floats, endpoint: EndpointConfig) -> None:
         """`mel` (n_steps, n_bands) is the audio's."""
-        self._audio, self._ear = audio, ear
-        self._bandwidth_hz = min(audio.bandwidth_hz, ear.bandwidth_hz)
+        self._audio, self._endpoint = audio, endpoint
+        self._bandwidth_hz = min(audio.bandwidth_hz, endpoint.bandwidth_hz)
         self._mel = mel[:, : bands_within(self._bandwidth_hz)]
         self._total = self._mel.sum(axis=1)
-        loud = self._total > max(self._total.max(initial=0) * 10 ** (-PADDING_DB / 10), 1e-16)
+        loud = self._total > max(float(self._total.max(initial=0)) * 10 ** (-PADDING_DB / 10), 1e-16)
         self._sounding = loud.copy()  # neither digital silence nor partly in it
         self._sounding[1:] &= loud[:-1]
         self._sounding[:-1] &= loud[1:]
@@ -48,17 +48,17 @@ class Scene:
     def speech_gain(self, since: int = 0) -> tuple[Floats, float]:
         """(n_steps,) positive where there is speech; and how far the speech after step `since` stands out."""
         # The share of the steps that cannot be speech: none, if the audio may be a trimmed take.
-        free = 1 - self._ear.longest_s / (STEP_S * np.count_nonzero(self._sounding))
+        free = 1 - self._endpoint.longest_s / (STEP_S * np.count_nonzero(self._sounding))
         recent = max(0, since - ECHO_STEPS)
         excess, usual = salience(self._mel, self._sounding, float(np.clip(free, 0.2, 0.5)), recent)
         contrast = float(np.sort(excess[since:])[-6:].mean()) - usual
         reach = max(contrast, ECHO * (float(excess[recent:].max()) - usual))
         gain = excess - (usual + max(THRESHOLD * reach, 0.05))
-        if self._ear.detector != "likelihood":
+        if self._endpoint.detector != "likelihood":
             frames = framed(self._audio.samples, STEP)
             quiet = self._sounding & (excess <= usual)
             gain = np.where(
-                self._sounding, detectors.speech_gain(self._ear.detector, frames, frames[quiet]), -1
+                self._sounding, detectors.speech_gain(self._endpoint.detector, frames, frames[quiet]), -1
             )
         return gain, contrast
 
@@ -89,7 +89,7 @@ class Scene:
             wide = max(first, start - GUARD_STEPS), min(last, end + GUARD_STEPS)
             during = reference.as_heard(self._audio.reference, self._mel, steps, wide)
             around = around if during is None else during
-        samples, around = denoise(self._ear.denoiser, samples, around)
+        samples, around = denoise(self._endpoint.denoiser, samples, around)
         heard = replace(
             heard,
             offset_s=heard.offset_s + first * STEP_S,

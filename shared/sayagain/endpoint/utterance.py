@@ -9,7 +9,7 @@ from sayagain.methods import Denoiser, Detector
 from sayagain.result import Reason, Warning
 
 
-class Ear(msgspec.Struct, frozen=True):
+class EndpointConfig(msgspec.Struct, frozen=True):
     """How to listen for one vocabulary. Training measures the last three on its takes."""
 
     detector: Detector = "likelihood"

@@ -17,11 +17,11 @@ from matplotlib.figure import Figure
 
 from sayagain.arrays import Floats
 from sayagain.endpoint.clip import cut
-from sayagain.endpoint.utterance import Ear
+from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.evaluation.holdout import Recording
 from sayagain.evaluation.summary import VOTE, Summary
 from sayagain.limits import MAX_CLIP_S
-from sayagain.recognizers.ccp import portrait
+from sayagain.voters.ccp import portrait
 
 _OUTCOME_COLOURS = ("#1a7f5a", "#c9ced6", "#c62f3e")
 _MOST_SHOWN = 100  # Of portraits and of confused pairs: more are not read, and only make the file large.
@@ -96,7 +96,7 @@ def _portraits(takes: Sequence[Recording]) -> list[str]:
 
 
 def _speech(take: Recording) -> Floats:
-    utterance = cut(take.audio, Ear(longest_s=MAX_CLIP_S))
+    utterance = cut(take.audio, EndpointConfig(longest_s=MAX_CLIP_S))
     return utterance.samples if utterance.scorable else take.audio.samples
 
 

@@ -1,4 +1,4 @@
-"""Log mel power with its slope, and the cosine transform that turns both into MFCC with deltas."""
+"""Log mel power with its delta, and the cosine transform that turns both into MFCC with deltas."""
 
 import numpy as np
 
@@ -22,12 +22,12 @@ TO_MFCC[:N_BANDS, :N_CEPSTRA] = dct(N_CEPSTRA)
 TO_MFCC[N_BANDS:, N_CEPSTRA:] = dct(N_DELTAS)
 
 
-def with_slope(level: Floats) -> Floats:
+def with_delta(level: Floats) -> Floats:
     """(n_steps, n) to (n_steps, 2 n): each row, then the next one less the one before."""
     around = np.concatenate([level[:1], level, level[-1:]])
     return np.concatenate([level, around[2:] - around[:-2]], axis=1)
 
 
 def log_steps(mel: Floats) -> Floats:
-    """(n_frames, n_bands) power every 10 ms to (n_frames / 2, 2 n_bands) log power and slope every 20 ms."""
-    return with_slope(np.log((mel[::2] + mel[1::2]) * np.float32(0.5) + FLOOR))
+    """(n_frames, n_bands) power every 10 ms to (n_frames / 2, 2 n_bands) log power and delta every 20 ms."""
+    return with_delta(np.log((mel[::2] + mel[1::2]) * np.float32(0.5) + FLOOR))

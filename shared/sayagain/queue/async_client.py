@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
-from typing import Any, ParamSpec, Self, TypeVar
+from typing import Any, Self
 
 from sayagain.audio.signal import PcmFormat
 from sayagain.backend import Enrollment, NewTake, Progress, VocabularyInfo
@@ -22,9 +22,6 @@ from sayagain.queue.status import Status
 from sayagain.result import Result
 
 _QUIET_CHECK_S = 7  # Between looks at the workers, for each stream on which nothing is said.
-
-_P = ParamSpec("_P")
-_T = TypeVar("_T")
 
 
 class AsyncClient:
@@ -294,7 +291,7 @@ async def _next_reply(
         await asyncio.to_thread(patience.check)
 
 
-async def _apart[**P, T](function: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
+async def _apart[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run on a thread of its own: a wait for training must not use up the loop's few threads."""
     executor = ThreadPoolExecutor(1)
     try:

@@ -1,42 +1,37 @@
 """The workers behind one Redis, as a `Backend`."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
-
-import msgspec
+from typing import Self
 
 from sayagain import limits
-from sayagain.audio.files import printable
 from sayagain.audio.signal import PcmFormat
-from sayagain.backend import Enrollment, NewTake, Progress, VocabularyInfo
 from sayagain.errors import SayagainError
 from sayagain.model import Manifest
-from sayagain.queue import calls, keys, messages, requests
+from sayagain.queue import calls, keys
 from sayagain.queue.calls import Inbox, Patience, Receiver, Sender
-from sayagain.queue.catalog import Catalog, Training
 from sayagain.queue.feeder import Feeder
-from sayagain.queue.link import RETRY_S, Entry, Link, Unavailable, entries
+from sayagain.queue.link import RETRY_S, Entry, Unavailable, entries
 from sayagain.queue.messages import Options
 from sayagain.queue.status import Status, read_status, stalled_stages
+from sayagain.queue.teaching import RemoteLibrary
 from sayagain.result import Result
 from sayagain.vocabulary.names import clean_name
 
 _WINDOW = 96  # Files in flight: enough to fill every stage's batch.
 _WINDOW_BYTES = 64 * limits.MIB
-_POLL_S = 0.1  # Between looks at a training's progress, or at a thread that sends a stream.
+_POLL_S = 0.1  # Between looks at a thread that sends a stream.
 
 
-class Client:
+class Client(RemoteLibrary):
     """Safe to share between threads. A call gives up after `timeout_s` with no answer."""
 
     def __init__(self, url: str, *, timeout_s: float = 60.0) -> None:
-        self.link = Link(url)
+        super().__init__(url)
         self.timeout_s = timeout_s
-        self._catalog = Catalog(self.link)
 
     def __enter__(self) -> Self:
         return self
@@ -53,16 +48,6 @@ class Client:
     def status(self) -> Status:
         return read_status(self.link)
 
-    def vocabularies(self) -> list[VocabularyInfo]:
-        return self._catalog.vocabularies()
-
-    def describe(self, vocab: str) -> VocabularyInfo:
-        return self._catalog.describe(vocab)
-
-    def training(self, vocab: str) -> Training | None:
-        """None once there is nothing left to train."""
-        return self._catalog.training(vocab)
-
     def manifest(self, vocab: str) -> Manifest:
         self._catalog.refresh()
         return self._catalog.newest(vocab)[1]
@@ -70,41 +55,6 @@ class Client:
     def manifests(self) -> list[Manifest]:
         self._catalog.refresh()
         return [self._catalog.manifest(reference) for _, reference in sorted(self._catalog.models.items())]
-
-    def enroll(
-        self, vocab: str, takes: Iterable[NewTake], *, wait: bool = True, progress: Progress | None = None
-    ) -> Enrollment:
-        gathered, size_bytes = [], 0
-        for take in takes:
-            size_bytes += len(take.audio)
-            requests.check_size(size_bytes)
-            gathered.append(
-                NewTake(clean_name(take.command), take.audio, printable(take.name), take.noise_channel)
-            )
-        return self._add(messages.Enroll(clean_name(vocab, "vocabulary"), gathered), wait, progress)
-
-    def import_archive(
-        self, vocab: str, archive: bytes, *, wait: bool = True, progress: Progress | None = None
-    ) -> Enrollment:
-        return self._add(messages.Import(clean_name(vocab, "vocabulary"), archive), wait, progress)
-
-    def configure(
-        self, vocab: str, changes: Mapping[str, Any], *, wait: bool = True, progress: Progress | None = None
-    ) -> VocabularyInfo:
-        answer = requests.ask(self.link, messages.Configure(clean_name(vocab, "vocabulary"), dict(changes)))
-        info = msgspec.convert(answer, VocabularyInfo)
-        return self._trained(info, progress) if wait else info
-
-    def remove(self, vocab: str, command: str | None = None, take: str | None = None) -> None:
-        name = None if command is None else clean_name(command)
-        requests.ask(self.link, messages.Remove(clean_name(vocab, "vocabulary"), name, take))
-
-    def take_audio(self, vocab: str, command: str, take: str) -> bytes:
-        request = messages.FetchTake(clean_name(vocab, "vocabulary"), clean_name(command), take)
-        return bytes(requests.ask(self.link, request))
-
-    def export_archive(self, vocab: str) -> bytes:
-        return bytes(requests.ask(self.link, messages.Export(clean_name(vocab, "vocabulary"))))
 
     def recognize(
         self,
@@ -186,27 +136,6 @@ class Client:
 
     def patience(self) -> Patience:
         return Patience(self.timeout_s, partial(stalled_stages, self.link))
-
-    def _add(self, request: messages.Request, wait: bool, progress: Progress | None) -> Enrollment:
-        if progress is not None:
-            progress("checking the takes and training the quick voters", 0.0)
-        done = msgspec.convert(requests.ask(self.link, request), Enrollment)
-        info = self._trained(done.vocabulary, progress) if wait else done.vocabulary
-        return msgspec.structs.replace(done, vocabulary=info)
-
-    def _trained(self, info: VocabularyInfo, progress: Progress | None) -> VocabularyInfo:
-        patience = requests.trainer_patience(self.link)
-        while info.usable and not info.trained:
-            time.sleep(_POLL_S)
-            with suppress(Unavailable):
-                if (training := self.training(info.name)) is None:
-                    info = self.describe(info.name)
-                elif training.error is not None:
-                    raise SayagainError(training.error.code, training.error.message)
-                elif progress is not None:
-                    progress(training.doing, training.share)
-            patience.check()
-        return info
 
     def _recognize_all(self, files: Iterable[bytes | str | Path], options: Options) -> Iterator[Result]:
         inbox, patience, waiting = Inbox(), self.patience(), enumerate(files)

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 
-from sayagain.backend import NewTake
 from sayagain.errors import SayagainError
 from sayagain.result import Failure, Result
 from sayagain.settings import Voter
@@ -21,7 +20,6 @@ MAX_REQUEST_BYTES = 256 << 20  # of takes or an archive, which Redis holds whole
 
 _ARRAY, _PCM = 1, 2  # msgpack extension codes
 _FULL_SCALE = np.float32(1 << 15)
-_T = TypeVar("_T")
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):
@@ -109,46 +107,6 @@ def claimed_ticket(entry_id: bytes, fields: Mapping[bytes, bytes]) -> Ticket:
     )
 
 
-class Request(msgspec.Struct, frozen=True, tag=True):
-    """Something for the trainer to do. These subclasses are all that it will do."""
-
-    vocab: str
-
-
-class Enroll(Request, frozen=True):
-    takes: list[NewTake]
-
-
-class Configure(Request, frozen=True):
-    changes: dict[str, Any]
-
-
-class Remove(Request, frozen=True):
-    command: str | None
-    take: str | None
-
-
-class FetchTake(Request, frozen=True):
-    command: str
-    take: str
-
-
-class Export(Request, frozen=True):
-    pass
-
-
-class Import(Request, frozen=True):
-    archive: bytes
-
-
-AnyRequest = Enroll | Configure | Remove | FetchTake | Export | Import
-
-
-class Answer(msgspec.Struct, frozen=True):
-    value: Any = None
-    error: Failure | None = None
-
-
 def _pack_array(value: Any) -> Any:
     if isinstance(value, np.generic):
         return value.item()
@@ -182,9 +140,9 @@ def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
     return msgspec.msgpack.Decoder(kind, ext_hook=_unpack_array)
 
 
-def unpack[T](data: bytes, kind: type[_T]) -> _T:
+def unpack[T](data: bytes, kind: type[T]) -> T:
     try:
-        message: _T = _decoder(kind).decode(data)  # type: ignore[arg-type]
+        message: T = _decoder(kind).decode(data)  # type: ignore[arg-type]
     except (ValueError, TypeError, IndexError) as error:
         raise SayagainError("bad_entry", f"the queue entry is malformed: {error}") from error
     return message

@@ -4,18 +4,61 @@ import time
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 import redis
 
 from sayagain import limits
+from sayagain.backend import NewTake
 from sayagain.errors import SayagainError
 from sayagain.queue import keys
 from sayagain.queue.calls import Inbox, Patience
 from sayagain.queue.link import OPTIONS, RETRY_S, Link, Unavailable, explain
-from sayagain.queue.messages import MAX_REQUEST_BYTES, Answer, Request, pack, unpack
+from sayagain.queue.messages import MAX_REQUEST_BYTES, pack, unpack
 from sayagain.queue.status import live_workers
+from sayagain.result import Failure
 
 QUEUE = "sayagain"
 FUNCTION = "sayagain.request"  # Only a label: the trainer imports nothing that a job names.
+
+
+class Request(msgspec.Struct, frozen=True, tag=True):
+    """Something for the trainer to do. These subclasses are all that it will do."""
+
+    vocab: str
+
+
+class Enroll(Request, frozen=True):
+    takes: list[NewTake]
+
+
+class Configure(Request, frozen=True):
+    changes: dict[str, Any]
+
+
+class Remove(Request, frozen=True):
+    command: str | None
+    take: str | None
+
+
+class FetchTake(Request, frozen=True):
+    command: str
+    take: str
+
+
+class Export(Request, frozen=True):
+    pass
+
+
+class Import(Request, frozen=True):
+    archive: bytes
+
+
+AnyRequest = Enroll | Configure | Remove | FetchTake | Export | Import
+
+
+class Answer(msgspec.Struct, frozen=True):
+    value: Any = None
+    error: Failure | None = None
 
 
 def enqueue(url: str, name: str) -> None:

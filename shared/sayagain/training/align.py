@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sayagain.acoustic.gaussians import SPEECH_PRIOR, squared_distances, student, whitener
+from sayagain.decoding.viterbi import USUAL_MOVES, Chains
 from sayagain.features.cepstrum import log_steps
 from sayagain.features.frames import Frames, without_noise
-from sayagain.recognizers.base import Take
-from sayagain.recognizers.hmm import weighted_means
-from sayagain.recognizers.lattice import USUAL_MOVES, Chains
-from sayagain.recognizers.matched import SPEECH_PRIOR, squared_distances, student, whitener
+from sayagain.voters.base import Take
+from sayagain.voters.hmm import weighted_means
 
 STEPS_A_STATE = 1.25  # 25 ms
 MIN_STATES = 3

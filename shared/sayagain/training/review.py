@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from sayagain import recognizers
+from sayagain.acoustic.gaussians import SPEECH_PRIOR, squared_distances, whitener
 from sayagain.arrays import Arrays
 from sayagain.audio.spectrum import STEP_S, VOICE_BAND
-from sayagain.endpoint.utterance import Ear
+from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.features.cepstrum import log_steps
-from sayagain.recognizers.base import Take
-from sayagain.recognizers.matched import SPEECH_PRIOR, squared_distances, whitener
 from sayagain.settings import Settings, Voter
+from sayagain.voters import load_voter
+from sayagain.voters.base import Take
 
 ENOUGH_TAKES = 3
 PAUSE_LEVEL = 0.01  # 20 dB below the speech
@@ -22,12 +22,12 @@ MOST_WARNINGS = 10
 UNITS_ON_A_TAKE = 4.0  # a clean take that was trained on wins by about this many of a voter's usual margins
 
 
-def tuned_ear(ear: Ear, commands: Iterable[Sequence[Take]]) -> Ear:
+def tuned_endpoint(endpoint: EndpointConfig, commands: Iterable[Sequence[Take]]) -> EndpointConfig:
     """Medians over each command's takes, so that one bad take changes nothing."""
     rows = [[(len(take.states), _longest_pause(take)) for take in takes] for takes in commands]
     longest, pause = np.max([np.median(row, axis=0) for row in rows], axis=0) * STEP_S
     bandwidth_hz = min(takes[0].frames.utterance.bandwidth_hz for takes in commands)
-    return replace(ear, longest_s=float(longest), pause_s=float(pause), bandwidth_hz=bandwidth_hz)
+    return replace(endpoint, longest_s=float(longest), pause_s=float(pause), bandwidth_hz=bandwidth_hz)
 
 
 def _longest_pause(take: Take) -> int:
@@ -42,7 +42,7 @@ def score_unit(
     """The scale of a voter's scores, measured on the takes, if it is not set to its default method."""
     if voter in ("gmm", "hmm") or getattr(settings, voter) == getattr(Settings(), voter) or len(takes) < 2:
         return None
-    recognizer = recognizers.load(voter, arrays, settings)
+    recognizer = load_voter(voter, arrays, settings)
     margins = [np.ptp(np.sort(recognizer.score(own[-1].frames).values)[-2:]) for own in takes[:10]]
     return float(np.median(margins)) / UNITS_ON_A_TAKE + 1e-9
 

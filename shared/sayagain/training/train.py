@@ -6,20 +6,20 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from sayagain import recognizers
 from sayagain.arrays import Arrays
 from sayagain.audio.signal import Audio
+from sayagain.augment.examples import is_multi_speaker
 from sayagain.backend import Progress
 from sayagain.endpoint.clip import cut
-from sayagain.endpoint.utterance import Ear
+from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.errors import SayagainError
 from sayagain.features.frames import extract
 from sayagain.model import Manifest, Model, Part, ignored_class, is_ignored
-from sayagain.recognizers.base import Lesson, Take
-from sayagain.recognizers.hybrid.examples import is_crew
 from sayagain.settings import IGNORE, VOTERS, Settings, Voter
 from sayagain.training.align import align
-from sayagain.training.review import advise, score_unit, tuned_ear
+from sayagain.training.review import advise, score_unit, tuned_endpoint
+from sayagain.voters import voter_module
+from sayagain.voters.base import Take, TrainingSet
 
 SLOW: Voter = "hybrid"
 LONGEST_S = 6.0  # of a take, only the stretch that is most like speech is learned beyond this
@@ -41,9 +41,9 @@ def train(
     `progress` may raise, to abandon the work. The model has version 0: its store numbers it.
     """
     report = progress or (lambda doing, share: None)
-    ear = Ear(settings.detector, settings.denoiser, LONGEST_S)
-    aligned = _aligned(takes, ear, lambda share: report("aligning the takes", 0.04 * share))
-    classes, lessons = tuple(aligned), list(aligned.values())
+    endpoint = EndpointConfig(settings.detector, settings.denoiser, LONGEST_S)
+    aligned = _aligned(takes, endpoint, lambda share: report("aligning the takes", 0.04 * share))
+    classes, grouped = tuple(aligned), list(aligned.values())
     commands = {name: own for name, own in aligned.items() if not is_ignored(name)}
     if not commands:
         raise SayagainError("empty_vocabulary", f'"{vocab}" has no commands: enroll some first')
@@ -55,20 +55,20 @@ def train(
         quick = ["hmm"]
     for index, voter in enumerate(quick):
         report(f"training {voter}", 0.04 + 0.01 * index)
-        arrays[voter] = recognizers.method(voter).train(Lesson(lessons, settings, thorough))
+        arrays[voter] = voter_module(voter).train(TrainingSet(grouped, settings, thorough))
     base = Manifest(
         vocab=vocab,
         source=source,
         complete=False,
         commands=tuple(commands),
         settings=settings,
-        ear=tuned_ear(ear, commands.values()),
+        endpoint=tuned_endpoint(endpoint, commands.values()),
         parts={
-            voter: Part(_key(own), classes, unit=score_unit(voter, own, settings, lessons))
+            voter: Part(_key(own), classes, unit=score_unit(voter, own, settings, grouped))
             for voter, own in arrays.items()
         },
         n_takes=median(map(len, commands.values())),
-        crew=is_crew(lessons),
+        multi_speaker=is_multi_speaker(grouped),
         advice=advise(commands),
     )
 
@@ -78,13 +78,13 @@ def train(
 
     model = Model(base, arrays)
     if SLOW in settings.voters and thorough:
-        lesson = Lesson(
-            lessons,
+        training_set = TrainingSet(
+            grouped,
             settings,
             progress=lambda share: report(f"training {SLOW}", 0.1 + 0.9 * share),
             draft=lambda own: publish(with_slow(own)) if publish else None,
         )
-        model = with_slow(recognizers.method(SLOW).train(lesson))
+        model = with_slow(voter_module(SLOW).train(training_set))
     elif SLOW in settings.voters and previous and SLOW in previous.arrays:
         model = with_slow(previous.arrays[SLOW], replace(previous.manifest.parts[SLOW], stale=True))
     report("trained", 1.0)
@@ -92,16 +92,18 @@ def train(
 
 
 def _aligned(
-    takes: Mapping[str, Sequence[Audio]], ear: Ear, progress: Callable[[float], None]
+    takes: Mapping[str, Sequence[Audio]], endpoint: EndpointConfig, progress: Callable[[float], None]
 ) -> dict[str, list[Take]]:
     groups = {name: own for name, own in takes.items() if name != IGNORE}
     groups |= {ignored_class(number): [audio] for number, audio in enumerate(takes.get(IGNORE, ()))}
     # A vocabulary hears no more than its narrowest take did.
-    ear = replace(ear, bandwidth_hz=min((a.bandwidth_hz for own in groups.values() for a in own), default=0))
+    endpoint = replace(
+        endpoint, bandwidth_hz=min((a.bandwidth_hz for own in groups.values() for a in own), default=0)
+    )
     aligned = {}
     for index, (name, own) in enumerate(groups.items()):
         progress(index / len(groups))
-        utterances = [cut(audio, ear) for audio in own]
+        utterances = [cut(audio, endpoint) for audio in own]
         if frames := [extract(utterance) for utterance in utterances if utterance.scorable]:
             aligned[name] = align(frames)
     return aligned

@@ -8,11 +8,13 @@ from sayagain.audio.pcm import PcmDecoder
 from sayagain.audio.signal import PcmFormat
 from sayagain.audio.wav import to_wav
 from sayagain.endpoint.live import Segmenter
-from sayagain.endpoint.utterance import Ear
+from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.errors import SayagainError
 from sayagain.result import ADVICE, Reason, Warning
 
-_EAR = Ear(longest_s=6.0, pause_s=0.4)  # Nothing is known of the command yet, and no one waits for an answer.
+_EAR = EndpointConfig(
+    longest_s=6.0, pause_s=0.4
+)  # Nothing is known of the command yet, and no one waits for an answer.
 _MARGIN_S = 0.4  # Of the room, on each side of the speech.
 _PATIENCE_S = 20
 

@@ -9,7 +9,7 @@ from sayagain import limits
 from sayagain.audio.decode import decode_with_extension
 from sayagain.audio.signal import RATE_HZ
 from sayagain.backend import NewTake, TakeInfo
-from sayagain.endpoint.utterance import Ear
+from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.errors import SayagainError
 from sayagain.settings import IGNORE
 from sayagain.vocabulary.index import Take, Vocabulary
@@ -61,7 +61,7 @@ def _examine(command: str, take_id: str, new: NewTake) -> Take:
     from sayagain.endpoint.clip import cut
 
     audio, extension = decode_with_extension(new.audio, new.noise_channel, new.name)
-    heard = cut(audio, Ear(longest_s=limits.MAX_CLIP_S)).heard
+    heard = cut(audio, EndpointConfig(longest_s=limits.MAX_CLIP_S)).heard
     # A hum or a fan is worth ignoring, though no speech is found in it.
     if "muted" in heard.warnings or (heard.problem == "no_speech" and command != IGNORE):
         raise SayagainError(

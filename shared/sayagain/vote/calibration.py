@@ -31,4 +31,4 @@ def trust(manifest: Manifest, voter: Voter) -> float:
     for a quick voter that may be hearing a voice that it never learned."""
     if voter == "hybrid":
         return min(1.0, 2 * manifest.settings.hybrid.effort) ** 2
-    return 1.0 if manifest.parts[voter].unit is None and not manifest.crew else 0.2
+    return 1.0 if manifest.parts[voter].unit is None and not manifest.multi_speaker else 0.2

@@ -12,10 +12,10 @@ import numpy as np
 from sayagain.audio.signal import STEP_S
 from sayagain.endpoint.utterance import Heard
 from sayagain.model import Manifest
-from sayagain.recognizers.base import Scores
 from sayagain.settings import Voter
 from sayagain.vote.calibration import CALIBRATION, quietness, trust
 from sayagain.vote.fusion import Tally
+from sayagain.voters.base import Scores
 
 # The hybrid alone was taught what is no command; the quick voters err together, and count as one. The two
 # sides err apart, so they are surer together than either, and their says add up to more than 1.
@@ -65,8 +65,8 @@ def probability_right(
 
 
 def _live_toll(heard: Heard, tally: Tally) -> float:
-    toll = TOLL_A_DB * max(0.0, CLEAR_DB - (heard.snr_db or 0.0))
+    penalty = TOLL_A_DB * max(0.0, CLEAR_DB - (heard.snr_db or 0.0))
     if tally.word and heard.start_s is not None and heard.end_s is not None:
         ratio = (heard.end_s - heard.start_s) / ((tally.word[1] - tally.word[0]) * STEP_S)
-        toll += LENGTH_TOLL * max(0.0, math.log(ratio) - LENGTH_LEEWAY)
-    return toll
+        penalty += LENGTH_TOLL * max(0.0, math.log(ratio) - LENGTH_LEEWAY)
+    return penalty

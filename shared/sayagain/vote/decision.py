@@ -7,11 +7,11 @@ from sayagain.audio.signal import STEP_S
 from sayagain.endpoint.utterance import Heard
 from sayagain.errors import SayagainError
 from sayagain.model import Manifest, is_ignored
-from sayagain.recognizers.base import Scores
 from sayagain.result import Reason, Result
 from sayagain.settings import VOTERS, Voter
 from sayagain.vote.confidence import probability_right
 from sayagain.vote.fusion import fuse
+from sayagain.voters.base import Scores
 
 NOISY_DB = 3.0  # below this SNR, doubt is put down to the noise
 CLOSE_SHARE = 0.95  # with less of the vote, a word that fits well is too close to another

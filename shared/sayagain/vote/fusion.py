@@ -8,9 +8,9 @@ import numpy as np
 
 from sayagain.arrays import Floats, Ints
 from sayagain.model import Manifest
-from sayagain.recognizers.base import Scores
 from sayagain.settings import VOTERS, Voter
 from sayagain.vote.calibration import CALIBRATION, quietness, trust
+from sayagain.voters.base import Scores
 
 
 @dataclass(frozen=True)

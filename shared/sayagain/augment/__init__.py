@@ -1,0 +1,1 @@
+"""Other voices, rooms, channels and noises, made from the takes alone."""

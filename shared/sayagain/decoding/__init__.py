@@ -1,0 +1,1 @@
+"""From frame scores to words and their times: Viterbi, dynamic time warping and graph search."""

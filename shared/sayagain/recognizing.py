@@ -1,0 +1,44 @@
+"""Recognition, in process (`Home`) and through the workers (`Client`) alike."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from sayagain.audio.signal import PcmFormat
+from sayagain.result import Result
+
+
+class Recognizing(Protocol):
+    def recognize(
+        self,
+        vocab: str,
+        audio: bytes | str | Path,
+        *,
+        voters: Sequence[str] | None = None,
+        noise_channel: int | None = None,
+    ) -> Result:
+        """Push-to-talk: one result for an audio file's bytes or path."""
+
+    def recognize_all(
+        self,
+        vocab: str,
+        files: Iterable[bytes | str | Path],
+        *,
+        voters: Sequence[str] | None = None,
+        noise_channel: int | None = None,
+    ) -> Iterator[Result]:
+        """One result a file, in order."""
+
+    def listen(
+        self,
+        vocab: str,
+        chunks: Iterable[bytes],
+        pcm: PcmFormat,
+        *,
+        voters: Sequence[str] | None = None,
+        live: bool = True,
+    ) -> Iterator[Result]:
+        """Continuous: one result an utterance. An empty chunk, or the last one, ends the utterance at once.
+
+        Pass `live=False` for a recording, whose commands never expire.
+        """

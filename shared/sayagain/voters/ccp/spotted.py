@@ -1,0 +1,121 @@
+"""Phase-free portraits, found wherever they lie in the cut: the default form.
+
+A row is the inverse transform, along the mel scale, of `(P Q)^ROOT` for the power spectra of two segments,
+with its change in time. Matching the rows of autocorrelation portraits finds each command's boundaries and
+pairs its phonemes. Along that path the heard command and a standard make a cross-correlation portrait, which
+is compared with that of the two standards.
+"""
+
+import numpy as np
+
+from sayagain.acoustic.gaussians import SPEECH_PRIOR, shrunk, squared_distances, whitener
+from sayagain.arrays import Arrays, Floats, Ints, kernel
+from sayagain.audio.spectrum import N_BANDS
+from sayagain.decoding.warping import Lanes
+from sayagain.features.cepstrum import log_steps, with_delta
+from sayagain.features.frames import FLOOR, Frames
+from sayagain.methods import CcpSettings
+from sayagain.voters import templates
+from sayagain.voters.base import Scores, TrainingSet
+from sayagain.voters.ccp.bounded import choose_standards
+from sayagain.voters.dtw import MOVES
+from sayagain.voters.goodness import cost, judged
+
+ROOT = 0.04  # more lets the vowels drown the consonants; at 0 a row would be the cepstrum
+SOFTNESS = 1.3  # speech and noise both vary, which rounds the corner where one gives way to the other
+CROSS_SHARE = {"auto": 0.0, "both": 0.5, "cross": 1.0}
+NOISE_PRIOR, NOISE_PRIOR_STEPS = 0.4 * SPEECH_PRIOR, 25
+
+
+def train(training_set: TrainingSet) -> Arrays:
+    settings, white = training_set.settings.ccp, whitener(SPEECH_PRIOR)
+    standards, residuals = [], []
+    for takes in training_set.takes:
+        words = [log_steps(take.clean)[take.word] for take in takes]
+        kept = choose_standards(takes, settings)
+        aligned = templates.warped(words, templates.most_average([words[index] for index in kept]), white)
+        residuals.append(templates.residuals(aligned))
+        # The geometric mean of `P Q` over all pairs of takes is that of their mean with itself.
+        pair = aligned[[kept[0], kept[-1]]]
+        standards.append(aligned.mean(axis=0, keepdims=True) if settings.standards == "mean" else pair)
+    return {
+        "sizes": np.array([own.shape[1] for own in standards]),
+        "standards": np.concatenate(standards, axis=1),
+        "covariance": shrunk(np.concatenate(residuals)),
+    }
+
+
+@kernel
+def _rooted(roots: Floats, deltas: Floats, presence: Floats) -> tuple[Floats, Floats]:
+    """`P^ROOT` with its change in time, and the same for `(P P)^ROOT`. `deltas` are those of ln P."""
+    single = np.empty((len(roots), 2 * N_BANDS), np.float32)
+    squared = np.empty_like(single)
+    for row in range(len(roots)):
+        for band in range(N_BANDS):
+            root = roots[row, band]
+            change = np.float32(ROOT) * root * deltas[row, band] * presence[row, band]
+            single[row, band], single[row, N_BANDS + band] = root, change
+            squared[row, band], squared[row, N_BANDS + band] = root * root, (root + root) * change
+    return single, squared
+
+
+@kernel
+def _cross_differences(heard: Floats, first: Floats, second: Floats, steps: Ints, columns: Ints) -> Floats:
+    """The cross-spectrum of the heard step and the first standard, less that of the two standards.
+
+    Doubled, since only one of its factors differs where both do in an autocorrelation.
+    """
+    differences = np.empty((len(steps), 2 * N_BANDS), np.float32)
+    for index in range(len(steps)):
+        x, y, z, out = heard[steps[index]], first[columns[index]], second[columns[index]], differences[index]
+        for band in range(N_BANDS):
+            out[band] = (y[band] + y[band]) * (x[band] - z[band])
+            out[N_BANDS + band] = (y[band] + y[band]) * (x[N_BANDS + band] - z[N_BANDS + band])
+    return differences
+
+
+class Recognizer:
+    def __init__(self, arrays: Arrays, settings: CcpSettings) -> None:
+        self._settings, self._sizes, self._lanes = settings, arrays["sizes"], Lanes(arrays["sizes"])
+        levels, deltas = np.hsplit(np.concatenate(arrays["standards"][:, self._lanes.rows]), 2)
+        self._speech = np.maximum(np.exp(levels) - FLOOR, 0.02 * FLOOR) ** np.float32(1 / SOFTNESS)
+        self._deltas, self._covariance = deltas.copy(), arrays["covariance"]
+
+    def score(self, frames: Frames) -> Scores:
+        around = with_delta(np.log(frames.noise + FLOOR))
+        noise = around[:, :N_BANDS].mean(axis=0) + 0.12 * around[:, :N_BANDS].var(axis=0)
+        speech = self._speech * (np.arange(N_BANDS) < frames.n_bands).astype(np.float32)
+        total = speech + np.exp((noise if self._settings.add_noise else np.log(FLOOR)) / SOFTNESS)
+        presence = np.divide(speech, total, out=speech)
+        roots = np.exp(np.log(total, out=total) * np.float32(SOFTNESS * ROOT), out=total)
+        standards, portraits = _rooted(roots, self._deltas, presence)
+        levels, deltas = np.hsplit(log_steps(frames.mel), 2)
+        heard, alone = _rooted(np.exp(ROOT * levels), deltas.copy(), np.ones_like(levels))
+
+        some = slice(None, None, 1 + len(roots) // 128)
+        white = self._whitener(around, np.square(roots[some]), presence[some])
+        n_columns, quiet = len(self._lanes.rows), np.exp(2 * ROOT * noise) @ white[:N_BANDS]
+        rows = alone @ white - quiet
+        distances = squared_distances(rows, portraits[-n_columns:] @ white - quiet)
+        from_noise = np.square(rows).sum(axis=1)
+        costs, outside = cost(distances), cost(from_noise)
+        warp = self._lanes.warp(costs, outside, MOVES)
+
+        paths = warp.paths()
+        commands, steps = np.nonzero(paths >= 0)
+        columns = paths[commands, steps]
+        apart = (
+            _cross_differences(heard, standards[:n_columns], standards[-n_columns:], steps, columns) @ white
+        )
+        crossed = np.einsum("ij,ij->i", apart, apart)
+        excess = np.bincount(commands, cost(crossed) - costs[steps, columns], len(paths))
+        values = outside.sum() - warp.totals - CROSS_SHARE[self._settings.portrait] * excess
+        own = commands == values.argmax()
+        return judged(values, steps[own], crossed[own], from_noise, self._sizes[values.argmax()])
+
+    def _whitener(self, around: Floats, sizes: Floats, presence: Floats) -> Floats:
+        """Takes spectra to rows whose lags vary alike. `(P P)^ROOT` varies by 2 ROOT of itself with ln P."""
+        noise = shrunk(around - around.mean(axis=0), NOISE_PRIOR, NOISE_PRIOR_STEPS)
+        spoken, masked = (np.tile(share * sizes / sizes.mean(), 2) for share in (presence, 1 - presence))
+        covariance = self._covariance * (spoken.T @ spoken) + 0.8 * noise * (masked.T @ masked)
+        return whitener(covariance / len(sizes)) / np.float32(2 * ROOT * sizes.mean())
