@@ -4,7 +4,17 @@ from typing import Literal
 
 import msgspec
 
-Reason = Literal["no_speech", "unknown_word", "ambiguous", "too_noisy", "too_long", "ignored", "expired"]
+Reason = Literal[
+    "no_speech",
+    "unknown_word",
+    "ambiguous",
+    "too_noisy",
+    "too_long",
+    "extra_speech",
+    "incomplete",
+    "ignored",
+    "expired",
+]
 Warning = Literal["muted", "quiet", "clipped"]
 
 ADVICE: dict[Reason | Warning, str] = {
@@ -13,6 +23,8 @@ ADVICE: dict[Reason | Warning, str] = {
     "ambiguous": "that was too close to another command",
     "too_noisy": "the noise is too loud to be sure: speak up or move the microphone closer",
     "too_long": "that was longer than any command",
+    "extra_speech": "other words were said with it: say the command alone",
+    "incomplete": "the sentence broke off before its end",
     "ignored": "that is a sound enrolled to be ignored",
     "expired": "that waited too long to be safe to act on",
     "muted": "the input is digital silence: check that the microphone is not muted",
@@ -28,6 +40,15 @@ class Failure(msgspec.Struct, frozen=True):
     message: str
 
 
+class Word(msgspec.Struct, frozen=True):
+    """One word of a sentence, or a whole command."""
+
+    text: str
+    start_s: float
+    end_s: float
+    confidence: float
+
+
 class Result(msgspec.Struct, frozen=True, kw_only=True):
     """`command` is what to act on. `best` is the likeliest command, even when it is rejected."""
 
@@ -41,6 +62,10 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     confidence: float = 0.0
     reason: Reason | None = None
     runner_up: str | None = None
+    say_again: bool = False  # It was rejected, but was probably meant as a command.
+    slots: dict[str, str] = {}  # These three describe `best`.
+    text: str | None = None
+    words: tuple[Word, ...] = ()
     start_s: float | None = None
     end_s: float | None = None
     emitted_s: float | None = None

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import soxr
 
+from sayagain.acoustic import learn, network
 from sayagain.audio.decode import decode
 from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.augment.examples import Examples, variety
@@ -15,7 +16,6 @@ from sayagain.settings import HybridSettings, Settings
 from sayagain.training.align import align
 from sayagain.voters import load_voter
 from sayagain.voters.base import TrainingSet
-from sayagain.voters.hybrid import learn, network
 from tests.support.corpus import load
 from tests.support.takes import COMMANDS, VOCAB, noisy, take_files, try_file
 
