@@ -4,12 +4,15 @@ import atexit
 import gc
 import io
 import os
+import pkgutil
 import sys
+from importlib import import_module
+from typing import Annotated
 
 import typer
 
 from sayagain.errors import SayagainError
-from sayagain_services.cli import demo, evaluate, hear, operate, teach, vocab
+from sayagain_services.cli import demo, evaluate, hear, teach, vocab
 from sayagain_services.cli.output import note
 
 # The matrices are small: more threads only spin, and take the cores from the other workers.
@@ -26,7 +29,27 @@ app = typer.Typer(
 for command in (demo.demo, teach.enroll, teach.record, hear.recognize, hear.listen, evaluate.evaluate):
     app.command()(command)
 app.add_typer(vocab.app, name="vocab")
-operate.register(app)
+# Any module in this folder adds further commands by defining `register(app)`.
+for found in pkgutil.iter_modules(__path__):
+    if register := getattr(import_module(f"{__name__}.{found.name}"), "register", None):
+        register(app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"sayagain {version('sayagain')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
