@@ -18,6 +18,11 @@ MAX_VOCABULARY_S = 36_000  # training holds every take in memory
 MAX_VOCABULARY_BYTES = 1024 * MIB
 MAX_INDEX_BYTES = 64 * MIB  # an archive's list of MAX_COMMANDS times MAX_TAKES takes
 MAX_ARCHIVE_BYTES = MAX_VOCABULARY_BYTES + 2 * MAX_INDEX_BYTES  # so that every export can be imported
+MAX_SENTENCES_BYTES = MIB  # of sentences.yaml
+
+UNDO_S = 86_400  # a removal can be undone for this long
+MAX_HISTORY = 1_000  # utterances in one vocabulary's history
+MAX_HISTORY_HOURS = 720
 
 MAX_STREAMS = 1_000  # live streams on one Redis
 LIVE_DEADLINE_S = 2.0  # a live command older than this is too late to be safe
