@@ -41,6 +41,9 @@ def make_worker(url: str, handle: Callable[[str], None], stop: Callable[[], None
     class RequestWorker(SimpleWorker):
         max_connection_wait_time = 1.0
 
+        def subscribe(self) -> None:
+            """The trainer takes no commands from Redis, and the thread that listens can hang a shutdown."""
+
         def request_stop(self, signum: int, frame: FrameType | None) -> None:
             stop()
             super().request_stop(signum, frame)  # type: ignore[no-untyped-call]
