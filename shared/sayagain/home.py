@@ -19,6 +19,7 @@ from sayagain.backend import Progress
 from sayagain.errors import SayagainError
 from sayagain.result import Failure, Result
 from sayagain.vocabulary.library import Library
+from sayagain.vocabulary.names import clean_name
 
 if TYPE_CHECKING:
     from sayagain.engine import Engine
@@ -59,6 +60,7 @@ class Home(Library):
         *,
         voters: Sequence[str] | None = None,
         noise_channel: int | None = None,
+        private: bool = False,
     ) -> Result:
         file = None if isinstance(audio, bytes) else printable(audio)
         try:
@@ -75,6 +77,7 @@ class Home(Library):
         *,
         voters: Sequence[str] | None = None,
         noise_channel: int | None = None,
+        private: bool = False,
     ) -> Iterator[Result]:
         return map(partial(self.recognize, vocab, voters=voters, noise_channel=noise_channel), files)
 
@@ -86,6 +89,8 @@ class Home(Library):
         *,
         voters: Sequence[str] | None = None,
         live: bool = True,
+        name: str | None = None,
+        private: bool = False,
     ) -> Iterator[Result]:
         """Each utterance is judged by the model that is newest when it ends."""
         from sayagain.endpoint.live import Segmenter
@@ -93,6 +98,7 @@ class Home(Library):
 
         manifest = self.engine(vocab).manifest
         choose_voters(manifest, voters)
+        stream = None if name is None else clean_name(name, "stream")
         if live:
             self._warm_up(vocab, voters)
         decoder = PcmDecoder(pcm_format(pcm.rate_hz, pcm.channels, pcm.noise_channel))
@@ -104,7 +110,7 @@ class Home(Library):
             else:
                 utterances = segmenter.feed(decoder.flush()) + segmenter.flush()
             for utterance in utterances:
-                result = self.engine(vocab).judge(utterance, voters)
+                result = replace(self.engine(vocab).judge(utterance, voters), stream=stream)
                 yield _with_deadline(result, heard_at) if live else result
 
     def _warm_up(self, vocab: str, voters: Sequence[str] | None) -> None:

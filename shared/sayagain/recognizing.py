@@ -9,6 +9,8 @@ from sayagain.result import Result
 
 
 class Recognizing(Protocol):
+    """A `private` result reaches only the caller, and no outlet. In process, every result is private."""
+
     def recognize(
         self,
         vocab: str,
@@ -16,6 +18,7 @@ class Recognizing(Protocol):
         *,
         voters: Sequence[str] | None = None,
         noise_channel: int | None = None,
+        private: bool = False,
     ) -> Result:
         """Push-to-talk: one result for an audio file's bytes or path."""
 
@@ -26,6 +29,7 @@ class Recognizing(Protocol):
         *,
         voters: Sequence[str] | None = None,
         noise_channel: int | None = None,
+        private: bool = False,
     ) -> Iterator[Result]:
         """One result a file, in order."""
 
@@ -37,8 +41,11 @@ class Recognizing(Protocol):
         *,
         voters: Sequence[str] | None = None,
         live: bool = True,
+        name: str | None = None,
+        private: bool = False,
     ) -> Iterator[Result]:
         """Continuous: one result an utterance. An empty chunk, or the last one, ends the utterance at once.
 
-        Pass `live=False` for a recording, whose commands never expire.
+        Pass `live=False` for a recording, whose commands are never rejected for being late. `name` becomes
+        each result's `stream`.
         """

@@ -23,6 +23,7 @@ Voters = Annotated[
     str | None, Query(description="Ask only these, separated by commas.", examples=["hmm,dtw"])
 ]
 Live = Annotated[bool, Query(description="This was just spoken, so the command expires if it is late.")]
+Private = Annotated[bool, Query(description="Only this caller gets the result: no outlet acts on it.")]
 
 
 def _names(voters: str | None) -> list[str] | None:
@@ -37,11 +38,18 @@ async def recognize(
     voters: Voters = None,
     noise_channel: NoiseChannel = None,
     live: Live = False,
+    private: Private = False,
     id: Annotated[str | None, Query(max_length=200, description="Comes back in the result.")] = None,
 ) -> Response:
     """Push-to-talk: one result for one audio file, in any format. A rejection is no error."""
     result = await client_of(request).recognize(
-        vocab, files[0].content, voters=_names(voters), noise_channel=noise_channel, id=id, live=live
+        vocab,
+        files[0].content,
+        voters=_names(voters),
+        noise_channel=noise_channel,
+        id=id,
+        live=live,
+        private=private,
     )
     return result_response(replace(result, file=files[0].name))
 
@@ -55,12 +63,16 @@ async def listen(
     noise_channel: NoiseChannel = None,
     voters: Voters = None,
     live: Live = True,
+    private: Private = False,
+    name: str | None = None,
 ) -> None:
     await accept(socket)
     pcm = PcmFormat(rate_hz, channels, noise_channel)
     try:
         async with (
-            client_of(socket).stream(vocab, pcm, voters=_names(voters), live=live) as stream,
+            client_of(socket).stream(
+                vocab, pcm, voters=_names(voters), live=live, name=name, private=private
+            ) as stream,
             asyncio.TaskGroup() as tasks,
         ):
             feeding = tasks.create_task(_feed(socket, stream))

@@ -130,10 +130,11 @@ class AsyncClient:
         voters: Sequence[str] | None = None,
         live: bool = True,
         name: str | None = None,
+        private: bool = False,
     ) -> AsyncIterator[AsyncStream]:
         """Pass `live=False` for a recording: its commands never expire, and `send` waits for the workers."""
         async with self._listening() as (address, replies):
-            options = calls.options(vocab, voters, live=live, reply=address)
+            options = calls.options(vocab, voters, live=live, private=private, reply=address)
             stream = AsyncStream(
                 self, await asyncio.to_thread(self._sync.open_stream, name, pcm, options), replies
             )

@@ -79,8 +79,10 @@ class Client(RemoteLibrary):
         *,
         voters: Sequence[str] | None = None,
         noise_channel: int | None = None,
+        private: bool = False,
     ) -> Iterator[Result]:
-        return self._recognize_all(files, calls.options(vocab, voters, noise_channel=noise_channel))
+        options = calls.options(vocab, voters, noise_channel=noise_channel, private=private)
+        return self._recognize_all(files, options)
 
     def listen(
         self,
@@ -91,10 +93,11 @@ class Client(RemoteLibrary):
         voters: Sequence[str] | None = None,
         live: bool = True,
         name: str | None = None,
+        private: bool = False,
     ) -> Iterator[Result]:
         """`chunks` is read on another thread. `name` becomes each result's `stream`."""
         inbox, receiver, patience = Inbox(), Receiver(), self.patience()
-        options = calls.options(vocab, voters, live=live, reply=f"{inbox.name}/0")
+        options = calls.options(vocab, voters, live=live, private=private, reply=f"{inbox.name}/0")
         feeder = Feeder(self.link, self.patience(), self.open_stream(name, pcm, options), chunks)
         with closing(feeder):
             while not receiver.ended:
