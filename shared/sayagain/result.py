@@ -15,9 +15,19 @@ Reason = Literal[
     "ignored",
     "expired",
 ]
+Refusal = Literal[
+    "asleep",
+    "while_muted",
+    "own_sound",
+    "not_pressed",
+    "out_of_mode",
+    "unconfirmed",
+    "nothing_to_confirm",
+]
+"""Why a profile does not act on what was heard. Only `sayagain run` gives these reasons."""
 Warning = Literal["muted", "quiet", "clipped"]
 
-ADVICE: dict[Reason | Warning, str] = {
+ADVICE: dict[Reason | Refusal | Warning, str] = {
     "no_speech": "no speech was heard",
     "unknown_word": "that is not one of the commands",
     "ambiguous": "that was too close to another command",
@@ -27,6 +37,13 @@ ADVICE: dict[Reason | Warning, str] = {
     "incomplete": "the sentence broke off before its end",
     "ignored": "that is a sound enrolled to be ignored",
     "expired": "that waited too long to be safe to act on",
+    "asleep": "asleep: say the wake word first",
+    "while_muted": "that was said while listening was muted",
+    "own_sound": "that was heard while the profile's own sound was playing",
+    "not_pressed": "push-to-talk was not held",
+    "out_of_mode": "that command is not active in this mode",
+    "unconfirmed": "waiting for confirmation",
+    "nothing_to_confirm": "no command is waiting for that confirmation",
     "muted": "the input is digital silence: check that the microphone is not muted",
     "quiet": "the input is very quiet: raise the microphone's gain",
     "clipped": "the input is clipped: lower the microphone's gain",
@@ -60,7 +77,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     command: str | None = None
     best: str | None = None
     confidence: float = 0.0
-    reason: Reason | None = None
+    reason: Reason | Refusal | None = None
     runner_up: str | None = None
     say_again: bool = False  # It was rejected, but was probably meant as a command.
     slots: dict[str, str] = {}  # These three describe `best`.
@@ -69,7 +86,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     start_s: float | None = None
     end_s: float | None = None
     emitted_s: float | None = None
-    expires_at: float | None = None  # Unix time after which a live command must not be acted on.
+    heard_at: float | None = None  # Unix time at which the audio was heard, or the file was pushed.
+    expires_at: float | None = None  # Unix time after which the command must not be acted on.
     snr_db: float | None = None
     votes: dict[str, str] = {}
     missing: tuple[str, ...] = ()
