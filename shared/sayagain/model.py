@@ -10,7 +10,7 @@ from sayagain.arrays import Arrays
 from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.settings import IGNORE, Settings, Voter
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 """A model of any other format is rebuilt from the recordings."""
 
 
@@ -21,6 +21,7 @@ class Part(msgspec.Struct, frozen=True):
     classes: tuple[str, ...]  # what its scores stand for, in order
     stale: bool = False  # trained on earlier recordings; its successor is on the way
     unit: float | None = None  # of its scores, if its settings put them on another scale than the default's
+    takes: tuple[tuple[int, ...], ...] = ()  # a slow voter's: checksums of what taught each class
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
@@ -35,6 +36,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     parts: dict[Voter, Part]
     n_takes: float = 5.0  # of a command, at the median: the fewer, the further a new one will lie from them
     multi_speaker: bool = False  # the takes are several people's, so the speaker may be none of them
+    reads_waveform: bool = False  # some voter needs the samples as well as the frames
     advice: tuple[str, ...] = ()  # for the user: commands that sound alike, too few takes
 
 

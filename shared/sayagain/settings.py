@@ -1,13 +1,12 @@
 """What a user may set for one vocabulary. Every default was chosen by measurement."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal
 
 import msgspec
 
 from sayagain.methods import CcpSettings, Denoiser, Detector, DtwSettings, KohonenSettings
-
-Voter = Literal["ccp", "dtw", "gmm", "hmm", "hybrid", "kohonen"]
-VOTERS: tuple[Voter, ...] = get_args(Voter)
+from sayagain.voters.table import VOTERS as VOTERS
+from sayagain.voters.table import Voter as Voter
 
 IGNORE = "_ignore"
 """Takes enrolled under this name are sounds and words that must never become a command."""
@@ -40,3 +39,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     hmm: HmmSettings = HmmSettings()
     hybrid: HybridSettings = HybridSettings()
     kohonen: KohonenSettings = KohonenSettings()
+
+    def __post_init__(self) -> None:
+        for voter in self.voters:
+            if voter not in VOTERS:
+                raise ValueError(f"`voters` names {voter!r}: choose from {', '.join(VOTERS)}")

@@ -77,7 +77,7 @@ def test_every_method_scores_four_steps_against_one_take_of_one_command(voter, c
     short = extract(replace(utterance, samples=utterance.samples[: 3 * STEP + WINDOW]))
     scores = taught(voter, chosen, COMMANDS[:1], 1).score(short)
     assert scores.values.shape == (1,)
-    assert np.isfinite([*scores.values, *scores.fit]).all()
+    assert np.isfinite([*scores.values, *scores.fit.values()]).all()
 
 
 @pytest.mark.parametrize("voter", VOTERS)
@@ -92,7 +92,9 @@ def test_a_lone_command_fits_itself_better_than_any_other_word(voter):
     recognizer = taught(voter, commands=COMMANDS[:1])
     known = [decode(try_file(COMMANDS[0])), Audio(noisy(COMMANDS[0], 12))]
     others = [decode(path) for path in (*OTHERS.iterdir(), *map(try_file, COMMANDS[1:]))]
-    fits = [[recognizer.score(frames_of(audio)).fit[0] for audio in group] for group in (known, others)]
+    fits = [
+        [recognizer.score(frames_of(audio)).fit["explained"] for audio in group] for group in (known, others)
+    ]
     assert min(fits[0]) > max(fits[1])
 
 
@@ -113,7 +115,7 @@ def test_the_usual_distance_costs_nothing():
 def test_fit_is_the_share_of_the_word_that_is_explained(apart, length, fit):
     distances, noise = np.full(4, (apart - 0.1) * N_DIMS), np.full(9, 99.9 * N_DIMS)
     scores = judged(np.zeros(1), np.arange(2, 6), distances, noise, length)
-    assert (scores.fit[0], scores.word) == (pytest.approx(fit, abs=1e-6), (2, 6))
+    assert (scores.fit["explained"], scores.word) == (pytest.approx(fit, abs=1e-6), (2, 6))
 
 
 @pytest.mark.parametrize(("voter", "in_noise"), [("dtw", 88), ("ccp", 75), ("kohonen", 60)])

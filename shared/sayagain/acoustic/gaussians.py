@@ -73,9 +73,8 @@ class Match:
 
 
 @kernel
-def _mix(speech: Floats, noise: Floats, n_bands: int) -> tuple[Floats, Floats]:
+def _mix(speech: Floats, noise: Floats, kept: Floats) -> tuple[Floats, Floats]:
     total, presence = np.empty_like(speech), np.empty_like(speech)
-    kept = (np.arange(N_BANDS) < n_bands).astype(np.float32)
     for row in range(len(speech)):
         for band in range(N_BANDS):
             own = speech[row, band] * kept[band]
@@ -101,7 +100,7 @@ class Densities:
         noise_covariance = 0.8 * shrunk(heard - noise, _NOISE_PRIOR, NOISE_PRIOR_STEPS)
         noise[:N_BANDS] += 0.12 * heard[:, :N_BANDS].var(axis=0)
 
-        total, presence = _mix(self._speech, np.exp(noise[:N_BANDS]), frames.n_bands)
+        total, presence = _mix(self._speech, np.exp(noise[:N_BANDS]), frames.passband)
         some = presence[:: 1 + len(presence) // 256]
         both, mean = some.T @ some / len(some), some.mean(axis=0)
         neither = 1 - mean - mean[:, None] + both

@@ -15,7 +15,6 @@ from sayagain.augment.examples import Examples, is_multi_speaker
 from sayagain.voters.base import TrainingSet
 
 UPDATES = 2600  # for 40 classes; more gain a little in the worst noise
-DRAFT_UPDATES = 400
 BATCH_STEPS = 1000  # about 30 examples
 BATCH_CLASSES = 48  # the softmax spans only these, so an update costs no more in a large vocabulary
 MUON_RATE = 0.025  # Muon reaches in 600 updates what Adam alone does in about 2,000
@@ -79,6 +78,4 @@ def learn(training_set: TrainingSet) -> Arrays:
         weights, state = update(weights, state, *batch)
         if done % 20 == 0:
             training_set.progress(done / n_updates)
-        if done == max(DRAFT_UPDATES, n_updates // 7) and done < n_updates / 2:
-            training_set.draft(arrays())
     return arrays()

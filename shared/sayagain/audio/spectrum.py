@@ -1,5 +1,7 @@
 """Pre-emphasis, framing, windowing and the mel filter bank: the analysis that every stage shares."""
 
+from functools import cache
+
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from scipy.fft import rfft
@@ -39,6 +41,12 @@ VOICE_BAND = (((CENTRE_HZ > 300) & (CENTRE_HZ < 3400)) / EMPHASIS).astype(np.flo
 def bands_within(bandwidth_hz: float) -> int:
     """How many mel bands a source of this bandwidth fills."""
     return int((_EDGES_HZ[2:] <= bandwidth_hz).sum())
+
+
+@cache
+def passband(lowest_hz: int, highest_hz: int) -> Floats:
+    """(n_bands,) 1 for each band that lies within these frequencies, and 0 for the rest. It is shared."""
+    return ((_EDGES_HZ[:-2] >= lowest_hz) & (_EDGES_HZ[2:] <= highest_hz)).astype(np.float32)
 
 
 def frame_count(n_samples: int, hop: int) -> int:

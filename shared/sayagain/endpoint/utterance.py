@@ -39,11 +39,17 @@ class Utterance(msgspec.Struct, frozen=True):
     noise: Floats  # (n_noise_samples,) heard round the speech, or during it by a second microphone
     bandwidth_hz: int
     level: float = 1.0  # the mean square of the loudest 200 ms of speech, within 300-3400 Hz
+    lowest_hz: int = 0  # a telephone channel carries nothing below this
 
     @classmethod
     def empty(cls, heard: Heard) -> Utterance:
         nothing = np.zeros(0, np.float32)
         return cls(heard, nothing, nothing, RATE_HZ // 2)
+
+    def with_channel_of(self, other: Utterance) -> Utterance:
+        return Utterance(
+            self.heard, self.samples, self.noise, other.bandwidth_hz, other.level, other.lowest_hz
+        )
 
     @property
     def scorable(self) -> bool:

@@ -8,12 +8,10 @@ frequency response: one product of matrices in place of a tree of filters.
 from functools import cache
 
 import numpy as np
-import pywt
 
 from sayagain.arrays import Floats, Ints
 from sayagain.audio.signal import RATE_HZ
-from sayagain.audio.spectrum import BIN_HZ, CENTRE_HZ, FILTERS, N_FFT, STEP, power_spectrum
-from sayagain.features.frames import Frames
+from sayagain.audio.spectrum import BIN_HZ, CENTRE_HZ, FILTERS, N_FFT, passband
 from sayagain.methods import Wavelets
 
 WAVELET = "db20"  # shorter filters leak a strong formant into the bands that mirror it
@@ -37,6 +35,8 @@ def leaves(wavelets: Wavelets, node: Node = (0, 0)) -> list[Node]:
 
 def response(node: Node) -> Floats:
     """(n_bins,) the share of each bin's power that ends in this node."""
+    import pywt
+
     level, place = node
     halves = np.abs(np.fft.fft(pywt.Wavelet(WAVELET).filter_bank[:2], N_FFT)) ** 2 / 2
     turns = place ^ (place >> 1)  # Decimating a high band mirrors it, so the path is the Gray code.
@@ -56,14 +56,11 @@ def _to_bands(wavelets: Wavelets) -> Floats:
     return np.asarray(np.where(weights > 1e-9, weights, 0), np.float32)
 
 
-def energies(frames: Frames, wavelets: Wavelets) -> Frames:
-    """The same utterance with wavelet energies in its bands, so that `matched` can add noise to them."""
-    utterance = frames.utterance
-    weights = _to_bands(wavelets) * np.float32(1 / utterance.level)
-    weights[:, frames.n_bands :] = 0
-    weights[utterance.bandwidth_hz < BIN_HZ] = 0
-    speech, noise = (power_spectrum(part, STEP) @ weights for part in (utterance.samples, utterance.noise))
-    return Frames(utterance, np.repeat(speech, 2, axis=0), noise)
+@cache
+def leaf_weights(wavelets: Wavelets, lowest_hz: int, highest_hz: int) -> Floats:
+    """(n_bins, n_bands) takes a power spectrum to wavelet energies in the bands of a channel."""
+    weights: Floats = _to_bands(wavelets) * passband(lowest_hz, highest_hz) * (highest_hz >= BIN_HZ)[:, None]
+    return weights
 
 
 def phoneme_starts(levels: Floats) -> Ints:

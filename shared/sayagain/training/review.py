@@ -13,6 +13,7 @@ from sayagain.features.cepstrum import log_steps
 from sayagain.settings import Settings, Voter
 from sayagain.voters import load_voter
 from sayagain.voters.base import Take
+from sayagain.voters.table import TABLE
 
 ENOUGH_TAKES = 3
 PAUSE_LEVEL = 0.01  # 20 dB below the speech
@@ -40,7 +41,7 @@ def score_unit(
     voter: Voter, arrays: Arrays, settings: Settings, takes: Sequence[Sequence[Take]]
 ) -> float | None:
     """The scale of a voter's scores, measured on the takes, if it is not set to its default method."""
-    if voter in ("gmm", "hmm") or getattr(settings, voter) == getattr(Settings(), voter) or len(takes) < 2:
+    if not TABLE[voter].variants or getattr(settings, voter) == getattr(Settings(), voter) or len(takes) < 2:
         return None
     recognizer = load_voter(voter, arrays, settings)
     margins = [np.ptp(np.sort(recognizer.score(own[-1].frames).values)[-2:]) for own in takes[:10]]

@@ -2,27 +2,30 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace as replace_fields
 from statistics import median
 
 from msgspec.structs import replace
 
 from sayagain.arrays import Arrays
 from sayagain.audio.signal import Audio
-from sayagain.augment.examples import is_multi_speaker
+from sayagain.augment.examples import variety
 from sayagain.backend import Progress
 from sayagain.endpoint.clip import cut
 from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.errors import SayagainError
 from sayagain.features.frames import extract
 from sayagain.model import Manifest, Model, Part, ignored_class, is_ignored
-from sayagain.settings import IGNORE, VOTERS, Settings, Voter
+from sayagain.settings import IGNORE, Settings
 from sayagain.training.align import align
+from sayagain.training.heritage import fingerprints, inherited, outdated
 from sayagain.training.review import advise, score_unit, tuned_endpoint
 from sayagain.voters import voter_module
-from sayagain.voters.base import Take, TrainingSet
+from sayagain.voters.base import Take, TrainingSet, Unavailable
+from sayagain.voters.table import TABLE, Voter
 
-SLOW: Voter = "hybrid"
 LONGEST_S = 6.0  # of a take, only the stretch that is most like speech is learned beyond this
+STAND_IN: Voter = "hmm"  # answers for a vocabulary whose own voters are all still to be trained
 
 
 def train(
@@ -36,70 +39,85 @@ def train(
     publish: Callable[[Model], None] | None = None,
     progress: Progress | None = None,
 ) -> Model:
-    """Quick training leaves the hybrid to `previous`, marked stale. Thorough training publishes a draft too.
+    """Quick training leaves the slow voters to `previous`, marked stale. Thorough training starts from them.
 
-    `progress` may raise, to abandon the work. The model has version 0: its store numbers it.
+    `publish` is given the model so far, whenever a slow voter is done and another is to come. `progress` may
+    raise, to abandon the work. The model has version 0: its store numbers it.
     """
     report = progress or (lambda doing, share: None)
     endpoint = EndpointConfig(settings.detector, settings.denoiser, LONGEST_S)
     aligned = _aligned(takes, endpoint, lambda share: report("aligning the takes", 0.04 * share))
-    classes, grouped = tuple(aligned), list(aligned.values())
     commands = {name: own for name, own in aligned.items() if not is_ignored(name)}
     if not commands:
         raise SayagainError("empty_vocabulary", f'"{vocab}" has no commands: enroll some first')
-
-    arrays: dict[Voter, Arrays] = {}
-    quick: list[Voter] = [voter for voter in VOTERS if voter in settings.voters and voter != SLOW]
-    # A vocabulary whose only voter is the hybrid still needs one while that is trained.
-    if not quick and not thorough:
-        quick = ["hmm"]
-    for index, voter in enumerate(quick):
-        report(f"training {voter}", 0.04 + 0.01 * index)
-        arrays[voter] = voter_module(voter).train(TrainingSet(grouped, settings, thorough))
-    base = Manifest(
+    grouped = list(aligned.values())
+    training_set = TrainingSet(grouped, settings, thorough, variety=variety(grouped))
+    manifest = Manifest(
         vocab=vocab,
         source=source,
         complete=False,
         commands=tuple(commands),
         settings=settings,
         endpoint=tuned_endpoint(endpoint, commands.values()),
-        parts={
-            voter: Part(_key(own), classes, unit=score_unit(voter, own, settings, grouped))
-            for voter, own in arrays.items()
-        },
+        parts={},
         n_takes=median(map(len, commands.values())),
-        multi_speaker=is_multi_speaker(grouped),
+        multi_speaker=training_set.multi_speaker,
         advice=advise(commands),
     )
+    model, marks = Model(manifest, {}), fingerprints(aligned, takes)
+    has = {"takes": True, "several_speakers": training_set.multi_speaker, "text": False}
+    wanted = [voter for voter, row in TABLE.items() if voter in settings.voters and has[row.needs]]
+    slow = [voter for voter in wanted if TABLE[voter].tier == "slow"]
+    quick = [voter for voter in wanted if voter not in slow]
 
-    def with_slow(own: Arrays, part: Part | None = None) -> Model:
-        parts = base.parts | {SLOW: part or Part(_key(own), classes)}
-        return Model(replace(base, parts=parts), arrays | {SLOW: own})
-
-    model = Model(base, arrays)
-    if SLOW in settings.voters and thorough:
-        training_set = TrainingSet(
-            grouped,
-            settings,
-            progress=lambda share: report(f"training {SLOW}", 0.1 + 0.9 * share),
-            draft=lambda own: publish(with_slow(own)) if publish else None,
+    def with_trained(voter: Voter, start: float, share: float) -> Model:
+        report(f"training {voter}", start)
+        own = replace_fields(
+            training_set,
+            progress=lambda done: report(f"training {voter}", start + share * done),
+            announce=lambda doing: report(doing, start),
+            previous=inherited(previous, voter, marks),
         )
-        model = with_slow(voter_module(SLOW).train(training_set))
-    elif SLOW in settings.voters and previous and SLOW in previous.arrays:
-        model = with_slow(previous.arrays[SLOW], replace(previous.manifest.parts[SLOW], stale=True))
+        try:
+            arrays = voter_module(voter).train(own)
+        except Unavailable as lack:
+            advice = (*model.manifest.advice, str(lack))
+            return Model(replace(model.manifest, advice=advice), model.arrays)
+        part = Part(_key(arrays), tuple(marks), unit=score_unit(voter, arrays, settings, grouped))
+        return _with_part(model, voter, replace(part, takes=tuple(marks.values()) * (voter in slow)), arrays)
+
+    for index, voter in enumerate(quick or [STAND_IN] * (not thorough or not slow)):
+        model = with_trained(voter, 0.04 + 0.01 * index, 0.01)
+    for voter in slow:
+        if previous and voter in previous.arrays:
+            part = outdated(previous.manifest.parts[voter], marks)
+            model = _with_part(model, voter, part, previous.arrays[voter])
+    for index, voter in enumerate(slow if thorough else []):
+        if index and publish:
+            publish(model)
+        model = with_trained(voter, 0.1 + 0.9 * index / len(slow), 0.9 / len(slow))
     report("trained", 1.0)
     return Model(replace(model.manifest, complete=thorough), model.arrays)
+
+
+def _with_part(model: Model, voter: Voter, part: Part, arrays: Arrays) -> Model:
+    reads = getattr(voter_module(voter), "reads_waveform", lambda settings: False)(model.manifest.settings)
+    manifest = replace(
+        model.manifest,
+        parts=model.manifest.parts | {voter: part},
+        reads_waveform=model.manifest.reads_waveform or reads,
+    )
+    return Model(manifest, model.arrays | {voter: arrays})
 
 
 def _aligned(
     takes: Mapping[str, Sequence[Audio]], endpoint: EndpointConfig, progress: Callable[[float], None]
 ) -> dict[str, list[Take]]:
     groups = {name: own for name, own in takes.items() if name != IGNORE}
+    # A vocabulary hears no more than its narrowest command did. Sounds to ignore have no say in that.
+    narrowest = min((a.bandwidth_hz for own in groups.values() for a in own), default=endpoint.bandwidth_hz)
+    endpoint = replace(endpoint, bandwidth_hz=narrowest)
     groups |= {ignored_class(number): [audio] for number, audio in enumerate(takes.get(IGNORE, ()))}
-    # A vocabulary hears no more than its narrowest take did.
-    endpoint = replace(
-        endpoint, bandwidth_hz=min((a.bandwidth_hz for own in groups.values() for a in own), default=0)
-    )
     aligned = {}
     for index, (name, own) in enumerate(groups.items()):
         progress(index / len(groups))

@@ -49,7 +49,7 @@ def probability_right(
 ) -> float:
     snr_db, own = heard.snr_db or 0.0, {}
     for voter, margin in tally.margins.items():
-        seen = signs(scores[voter].fit, margin, snr_db, tally.n_classes, manifest.n_takes)
+        seen = signs(list(scores[voter].fit.values()), margin, snr_db, tally.n_classes, manifest.n_takes)
         own[voter] = sum(sign * worth for sign, worth in zip(seen, CALIBRATION[voter].signs, strict=True))
     odds = hybrid = own.pop("hybrid", 0.0)
     if own:

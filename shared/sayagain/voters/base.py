@@ -22,19 +22,37 @@ class Take:
 
 
 @dataclass(frozen=True)
+class Previous:
+    """A slow voter's last model, to start from."""
+
+    arrays: Arrays
+    places: Sequence[int | None]  # of each of today's classes among its classes
+
+
+@dataclass(frozen=True)
 class TrainingSet:
     takes: Sequence[Sequence[Take]]  # for each class, at least one
     settings: Settings
     thorough: bool = True  # if not, the user is waiting: learn 200 takes in a fifth of a second
+    variety: float = 0.0  # 0 if the takes sound like one person's, 1 if like several people's
+    previous: Previous | None = None
     progress: Callable[[float], None] = lambda share: None
-    draft: Callable[[Arrays], None] = lambda arrays: None  # a slow learner offers what it has so far
+    announce: Callable[[str], None] = lambda doing: None  # tells the user of a download, say
+
+    @property
+    def multi_speaker(self) -> bool:
+        return self.variety > 0.7
+
+
+class Unavailable(Exception):
+    """A voter cannot be trained, and the others go on without it. The message tells the user what is lost."""
 
 
 class Scores(msgspec.Struct, frozen=True):
     values: Floats  # (n_classes,) finite, higher is likelier; each class is judged on its own
-    # How well the best class matches in itself, higher being better. The first is on one scale whatever
-    # the word's length and, as far as can be, the noise: it alone must reject a word when there is no rival.
-    fit: tuple[float, ...]
+    # Named features of how well the best class matches in itself, which alone must reject a word that has no
+    # rival. Each is on one scale whatever the word's length. All voters of a family give the same names.
+    fit: dict[str, float]
     word: tuple[int, int] | None = None  # the steps in which the best class was found
 
 
@@ -44,7 +62,7 @@ class Recognizer(Protocol):
 
 
 class Method(Protocol):
-    """A voter's module."""
+    """A voter's module. One that needs `Frames.utterance.samples` also has `reads_waveform(settings)`."""
 
     Recognizer: Callable[[Arrays, Settings], Recognizer]
 

@@ -37,6 +37,10 @@ def _word(take: Take, features: str) -> Floats:
     return (log_steps(take.clean) if features == "mfcc" else lpc.cepstrum(_lags(take.frames)[0]))[take.word]
 
 
+def reads_waveform(settings: Settings) -> bool:
+    return settings.dtw.features == "lpcc"
+
+
 def train(training_set: TrainingSet) -> Arrays:
     chosen = training_set.settings.dtw
     white = whitener(SPEECH_PRIOR) if chosen.features == "mfcc" else LPC_WHITE

@@ -33,5 +33,8 @@ def judged(values: Floats, steps: Ints, distances: Floats, noise: Floats, length
     """
     apart, salience = np.log(np.maximum((distances, noise[steps]), 0) / N_DIMS + 0.1)
     explained = (salience - apart).sum() / np.maximum(salience, MIN_SALIENCE).sum()
-    fit = float(explained - PACE * abs(np.log(len(steps) / length))), worst_stretch(-apart)
+    fit = {
+        "explained": float(explained - PACE * abs(np.log(len(steps) / length))),
+        "worst": worst_stretch(-apart),
+    }
     return Scores(values.astype(np.float32), fit, (int(steps[0]), int(steps[-1]) + 1))

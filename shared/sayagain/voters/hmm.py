@@ -121,4 +121,4 @@ class Recognizer:
         scores = judged(values, steps, match.distances[steps, states], match.noise, self._lengths[best])
         # Any state of any command may explain a step better than the path does; in a known word, few do.
         shortfall = emissions[steps, states] - emissions[start : start + len(states)].max(axis=1, initial=0)
-        return Scores(values, (*scores.fit, float(shortfall.mean())), scores.word)
+        return Scores(values, scores.fit | {"shortfall": float(shortfall.mean())}, scores.word)

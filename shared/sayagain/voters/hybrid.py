@@ -40,7 +40,7 @@ class Recognizer:
     def score(self, frames: Frames) -> Scores:
         margin = frames.noise[np.arange(2 * MARGIN_STEPS) % len(frames.noise)]
         mel, noise = np.concatenate([margin, frames.mel, margin]), frames.noise.mean(axis=0)
-        heard = np.arange(N_BANDS) < frames.n_bands
+        heard = frames.passband
         tries = [self._score(inputs(mel @ warp * heard, noise @ warp * heard)) for warp in self._warps]
         best = max(tries, key=lambda scores: float(scores.values.max()))
         return Scores(np.stack([scores.values for scores in tries]).max(axis=0), best.fit, best.word)
@@ -61,4 +61,8 @@ class Recognizer:
             np.log((odds[:, OTHER] / total).mean() + 0.003),  # how far it believes this is no command
             np.log1p(max(float(values.max()), 0)),  # how much evidence there was in all
         )
-        return Scores(values, tuple(map(float, fit)), (start, start + len(states)))
+        return Scores(
+            values,
+            dict(zip(("belief", "shortfall", "other", "evidence"), map(float, fit), strict=True)),
+            (start, start + len(states)),
+        )

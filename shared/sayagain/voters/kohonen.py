@@ -11,7 +11,7 @@ from sayagain.audio.spectrum import N_BANDS
 from sayagain.decoding.warping import Lanes, Moves
 from sayagain.features.cepstrum import log_steps
 from sayagain.features.frames import Frames, without_noise
-from sayagain.features.wavelets import energies, phoneme_starts
+from sayagain.features.wavelets import phoneme_starts
 from sayagain.methods import KohonenSettings
 from sayagain.settings import Settings
 from sayagain.voters import templates
@@ -80,12 +80,16 @@ def _sounds(word: Floats, settings: KohonenSettings) -> Floats:
     return np.repeat(_by_phoneme(word, starts), lengths, axis=0)
 
 
+def reads_waveform(settings: Settings) -> bool:
+    return settings.kohonen.wavelets != "packets"
+
+
 def train(training_set: TrainingSet) -> Arrays:
     chosen, white = training_set.settings.kohonen, whitener(SPEECH_PRIOR)
     words, lengths, residuals = [], [], []
     for takes in training_set.takes:
         own = [
-            log_steps(without_noise(energies(take.frames, chosen.wavelets)))[take.word]
+            log_steps(without_noise(take.frames.as_wavelets(chosen.wavelets)))[take.word]
             for take in takes[:: 1 + (len(takes) - 1) // MAX_TAKES]
         ]
         aligned = templates.warped(own, templates.most_average(own), white)
@@ -116,7 +120,7 @@ class Recognizer:
         self._spelling = arrays["spelling"][self._lanes.rows]
 
     def score(self, frames: Frames) -> Scores:
-        heard = energies(frames, self._settings.wavelets)
+        heard = frames.as_wavelets(self._settings.wavelets)
         match = self._codes.match(heard)
         distances = np.column_stack([match.distances, match.noise])  # The last code is the noise itself.
         starts: Ints = np.arange(len(distances))

@@ -13,6 +13,10 @@ from sayagain.voters.ccp.portraits import portrait
 __all__ = ["Recognizer", "portrait", "train"]
 
 
+def reads_waveform(settings: Settings) -> bool:
+    return settings.ccp.form != "spotted"
+
+
 def train(training_set: base.TrainingSet) -> Arrays:
     return (
         spotted.train(training_set)

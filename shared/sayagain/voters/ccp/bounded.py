@@ -126,4 +126,4 @@ class Recognizer:
         nearest = apart[:, :-1].min(axis=1)
         best = nearest.argmin()
         fit = float(1 - nearest[best] / apart[best, -1])  # How much nearer the word lies than the noise does.
-        return Scores(-SCALE * np.log(nearest), (fit, 0.0), (speech.start, speech.stop))
+        return Scores(-SCALE * np.log(nearest), {"explained": fit, "worst": 0.0}, (speech.start, speech.stop))

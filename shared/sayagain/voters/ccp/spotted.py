@@ -84,7 +84,7 @@ class Recognizer:
     def score(self, frames: Frames) -> Scores:
         around = with_delta(np.log(frames.noise + FLOOR))
         noise = around[:, :N_BANDS].mean(axis=0) + 0.12 * around[:, :N_BANDS].var(axis=0)
-        speech = self._speech * (np.arange(N_BANDS) < frames.n_bands).astype(np.float32)
+        speech = self._speech * frames.passband
         total = speech + np.exp((noise if self._settings.add_noise else np.log(FLOOR)) / SOFTNESS)
         presence = np.divide(speech, total, out=speech)
         roots = np.exp(np.log(total, out=total) * np.float32(SOFTNESS * ROOT), out=total)
