@@ -37,6 +37,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     n_takes: float = 5.0  # of a command, at the median: the fewer, the further a new one will lie from them
     multi_speaker: bool = False  # the takes are several people's, so the speaker may be none of them
     reads_waveform: bool = False  # some voter needs the samples as well as the frames
+    sentences: str | None = None  # the text of sentences.yaml
+    typed: tuple[str, ...] = ()  # commands that have no takes: each is a sentence of its own name
     advice: tuple[str, ...] = ()  # for the user: commands that sound alike, too few takes
 
 

@@ -34,6 +34,8 @@ def train(
     takes: Mapping[str, Sequence[Audio]],
     settings: Settings,
     *,
+    sentences: str | None = None,
+    typed: Sequence[str] = (),
     previous: Model | None = None,
     thorough: bool,
     publish: Callable[[Model], None] | None = None,
@@ -62,6 +64,8 @@ def train(
         parts={},
         n_takes=median(map(len, commands.values())),
         multi_speaker=training_set.multi_speaker,
+        sentences=sentences,
+        typed=tuple(name for name in typed if name not in takes),
         advice=advise(commands),
     )
     model, marks = Model(manifest, {}), fingerprints(aligned, takes)

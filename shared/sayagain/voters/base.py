@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Protocol
 import msgspec
 
 from sayagain.arrays import Arrays, Floats, Ints
+from sayagain.sentences.reading import Reading
 from sayagain.settings import Settings
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class Scores(msgspec.Struct, frozen=True):
     # rival. Each is on one scale whatever the word's length. All voters of a family give the same names.
     fit: dict[str, float]
     word: tuple[int, int] | None = None  # the steps in which the best class was found
+    reading: Reading | None = None  # in a vocabulary with sentences
 
 
 class Recognizer(Protocol):
