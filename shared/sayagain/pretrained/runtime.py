@@ -1,0 +1,47 @@
+"""OpenVINO, without its telemetry, on one thread."""
+
+import sys
+import threading
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from numpy.typing import NDArray
+
+# Importing OpenVINO imports its model converter, which reports that to Intel. Nothing else in the library
+# reports anything, and it does without the converter when this makes the import fail.
+sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
+
+import openvino as ov
+import openvino.opset15 as op
+
+__all__ = ["Node", "Program", "core", "op"]
+
+type Node = Any
+
+_OPTIONS = {
+    "INFERENCE_NUM_THREADS": 1,  # Work is spread by running more workers.
+    "ENABLE_CPU_PINNING": False,  # Pinned, every process would take the same core.
+    "INFERENCE_PRECISION_HINT": "f32",
+    "DYNAMIC_QUANTIZATION_GROUP_SIZE": 32,  # 8-bit products where the processor has them: twice the speed.
+    "CPU_RUNTIME_CACHE_CAPACITY": 1000,  # Of kernels, which differ with the audio's length.
+}
+
+
+@cache
+def core() -> Any:
+    return ov.Core()
+
+
+class Program:
+    """A compiled graph. Safe to share between threads."""
+
+    def __init__(self, inputs: Sequence[Node], outputs: Sequence[Node]) -> None:
+        self._compiled = core().compile_model(ov.Model(list(outputs), list(inputs)), "CPU", _OPTIONS)
+        self._local = threading.local()
+
+    def __call__(self, *inputs: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+        """The outputs are overwritten by this thread's next call."""
+        if not hasattr(self._local, "request"):
+            self._local.request = self._compiled.create_infer_request()
+        return tuple(self._local.request.infer(inputs, share_inputs=True, share_outputs=True).to_tuple())
