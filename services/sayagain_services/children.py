@@ -5,9 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any
-
-Process = subprocess.Popen[bytes]
+from typing import Any, Protocol
 
 PYTHON = (sys.executable, "-P", "-m")  # -P keeps the working folder, which may hold anything, off the path.
 
@@ -19,7 +17,20 @@ if os.getppid() == int(sys.argv[1]): os.execvp(sys.argv[2], sys.argv[2:])"""
 _GRACE_S = 5.0  # To finish the batch in hand.
 
 
-def spawn(command: Sequence[str], **options: Any) -> Process:
+class Process(Protocol):
+    """What is used of `subprocess.Popen`."""
+
+    pid: int
+    returncode: int | None
+
+    def poll(self) -> int | None: ...
+    def wait(self, timeout: float | None = None) -> int: ...
+    def send_signal(self, sig: int) -> None: ...
+    def terminate(self) -> None: ...
+    def kill(self) -> None: ...
+
+
+def spawn(command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
     """On Linux the child gets SIGTERM when the calling *thread* ends, even by SIGKILL.
 
     It has its own process group, so Ctrl-C reaches only the parent, which stops its children in order.

@@ -1,35 +1,35 @@
-"""Ports that several copies of sayagain on one machine do not fight over."""
+"""Ports that nothing else on this machine takes while their server starts."""
 
+import random
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from sayagain.errors import SayagainError
+
 _LOOPBACK = "127.0.0.1"
 
-
-def free_port(preferred: int = 0) -> int:
-    """`preferred` if nothing listens on it, or else one that the system picks."""
-    try:
-        with socket.create_server((_LOOPBACK, preferred)) as probe:
-            return int(probe.getsockname()[1])
-    except OSError:
-        if not preferred:
-            raise
-        return free_port()
+# Systems give ports from 32768 up to outgoing connections, and to any server that asks for port 0.
+_UNASSIGNED = range(20_000, 30_000)
+_TRIES = 200
 
 
 @contextmanager
-def claimed_port(preferred: int) -> Iterator[int]:
-    """As `free_port`, for a server that takes a while to start.
+def claimed_port(preferred: int = 0) -> Iterator[int]:
+    """`preferred` if it is free, or else a port that the system never hands out by itself.
 
-    Holding the UDP port of the same number keeps other copies off it, and leaves TCP's to the server.
+    Holding the UDP port of the same number keeps other copies of sayagain off it, and leaves TCP's free.
     """
-    with socket.socket(type=socket.SOCK_DGRAM) as claim:
-        try:
-            claim.bind((_LOOPBACK, preferred))
-        except OSError:
-            preferred = 0
-        yield free_port(preferred)
+    for port in filter(None, [preferred, *random.SystemRandom().sample(_UNASSIGNED, _TRIES)]):
+        with socket.socket(type=socket.SOCK_DGRAM) as claim:
+            try:
+                claim.bind((_LOOPBACK, port))
+                socket.create_server((_LOOPBACK, port)).close()
+            except OSError:
+                continue
+            yield port
+            return
+    raise SayagainError("no_port", f"cannot listen on any port of {_LOOPBACK}: is its interface up?")
 
 
 def is_listening(host: str, port: int) -> bool:

@@ -4,13 +4,16 @@ import gc
 import os
 import signal
 import threading
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from sayagain.errors import SayagainError
 from sayagain.queue import keys
-from sayagain.settings import VOTERS
+from sayagain.voters.table import VOTERS
 from sayagain_services.config import Config
 
 if TYPE_CHECKING:
@@ -23,7 +26,7 @@ _WORKERS: dict[str, str] = {
     "capture": "workers.capture",
     "endpoint": "workers.endpoint",
     "features": "workers.features",
-    **dict.fromkeys(map(str, VOTERS), "workers.recognizer"),
+    **dict.fromkeys(VOTERS, "workers.recognizer"),
     "vote": "workers.vote",
     "trainer": "trainer",
 }
@@ -68,6 +71,31 @@ def check_version(version: str) -> None:
         )
 
 
+def preload(stage: str) -> None:
+    """Load what a worker of this stage would, and start no thread or connection: it will be forked."""
+    _preload_shared()
+    if stage in STAGES:
+        _module(stage)
+
+
+@cache
+def _preload_shared() -> None:
+    """Running a kernel sets up numba's compiler, which is most of a worker's memory."""
+    from sayagain.endpoint.clip import cut
+    from sayagain.endpoint.utterance import EndpointConfig
+    from sayagain.features.frames import extract
+    from sayagain_services.workers import rehearsal
+
+    for name in ("cli", "heartbeat", "logs", "metrics", "workers.recognizer"):
+        import_module(f"{__package__}.{name}")
+    cut(rehearsal.audio(), EndpointConfig())
+    extract(rehearsal.utterance())
+
+
+def _module(stage: str) -> ModuleType:
+    return import_module(f"{__package__}.{(_WORKERS | _SERVERS)[stage]}")
+
+
 def run_stage(stage: str) -> None:
     """Be one worker, until SIGTERM or SIGINT."""
     if stage not in STAGES:
@@ -84,26 +112,29 @@ def run_stage(stage: str) -> None:
     logs.set_up(stage, config.log_level)
     link = Link(config.url)
     heartbeat = Heartbeat(link, stage, metrics.serve(config), config.metrics_host)
-    module = import_module(f"{__package__}.{(_WORKERS | _SERVERS)[stage]}")
-    try:
-        if not _await_redis(link, stopping):
+    module = _module(stage)
+    with ExitStack() as cleanup:
+        cleanup.callback(heartbeat.stop)
+        if not _await_redis(stage, link, stopping, cleanup):
             return
         if stage in _WORKERS:
             module.run(Service(stage, config, link, heartbeat, stopping))
         else:
             heartbeat.start()
             module.run(link.url)
-    finally:
-        heartbeat.stop()
 
 
-def _await_redis(link: Link, stopping: threading.Event) -> bool:
+def _await_redis(stage: str, link: Link, stopping: threading.Event, cleanup: ExitStack) -> bool:
     from sayagain.queue.status import server_info
+    from sayagain.vocabulary.store import Store
+    from sayagain_services import home_claim
     from sayagain_services.outage import Outage
 
     outage = Outage()
     while not stopping.is_set():
         with outage:
             check_version(server_info(link, "server")["redis_version"])
+            if stage == "trainer":
+                cleanup.enter_context(home_claim.claimed(link, Store().path, stopping))
             return True
     return False

@@ -18,13 +18,14 @@ from sayagain.errors import SayagainError
 from sayagain.queue import keys
 from sayagain.queue.link import Link, Unavailable
 from sayagain.queue.status import Worker, live_workers, server_info
-from sayagain_services import children
+from sayagain_services import children, home_claim, nursery, own_files
 from sayagain_services.config import Config
 from sayagain_services.private_redis import REWRITE_S, PrivateRedis, saved_url
 from sayagain_services.stages import MISCONFIGURED, check_version
 
 _DEFAULTS = {
     "SAYAGAIN_LOG_LEVEL": "warning",
+    "OPENBLAS_NUM_THREADS": "1",  # The nursery loads numpy before the command line can set this.
     # Left alone, glibc gives each batch's buffers back to the system, and faults them in again for the next.
     "MALLOC_MMAP_THRESHOLD_": str(4 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(16 << 20),
@@ -100,14 +101,15 @@ class Supervisor:
     def wait(self) -> None:
         """Until something sets `stopping`. Raises the failure that did, if any."""
         self.stopping.wait()
+        self._thread.join()
         if self.failure is not None:
             raise self.failure
 
     def command(self, stage: str) -> list[str]:
-        return [*children.PYTHON, "sayagain_services", "worker", stage]
+        return nursery.worker_command(stage)
 
     def _run(self) -> None:
-        """Every child is started on this one thread, whose end they do not outlive."""
+        """Every child is started on this one thread, since some do not outlive the one that starts them."""
         try:
             with ExitStack() as cleanup:
                 self._prepare(cleanup)
@@ -120,17 +122,14 @@ class Supervisor:
             self._started.set()
 
     def _prepare(self, cleanup: ExitStack) -> None:
-        folder = self.home / "run"
-        try:
-            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            folder.mkdir(mode=0o700, exist_ok=True)
-            cleanup.enter_context(filelock.FileLock(folder / "up.lock", blocking=False))
-        except filelock.Timeout:
-            raise SayagainError(
-                "already_running", f"`sayagain up` is already running on {self.home}"
-            ) from None
-        except OSError as error:
-            raise SayagainError("storage_failed", f"cannot use {folder}: {error.strerror}") from error
+        folder = own_files.run_folder(self.home)
+        with own_files.storing(folder):
+            try:
+                cleanup.enter_context(filelock.FileLock(folder / "up.lock", blocking=False))
+            except filelock.Timeout:
+                raise SayagainError(
+                    "already_running", f"`sayagain up` is already running on {self.home}"
+                ) from None
         # A shell may still have the URL that the last run printed.
         if self.url in ("", saved_url(self.home)):
             self.redis = PrivateRedis(self.home, Config.from_env().redis_memory_mb)
@@ -141,6 +140,8 @@ class Supervisor:
         self._link = Link(self.url)
         cleanup.callback(self._link.close)
         check_version(server_info(self._link, "server")["redis_version"])
+        if any(child.stage == "trainer" for child in self.children):
+            cleanup.enter_context(home_claim.claimed(self._link, self.home, self.stopping))
         cleanup.callback(lambda: children.stop(child.process for child in self.children if child.process))
 
     def _supervise(self) -> None:
@@ -154,7 +155,7 @@ class Supervisor:
                     self._tend(child, time.monotonic())
             if time.monotonic() >= targets_at:
                 targets_at = time.monotonic() + _TARGETS_S
-                with suppress(Unavailable, OSError):
+                with suppress(SayagainError):
                     self._write_targets()
             self.stopping.wait(_WATCH_S)
 
@@ -173,16 +174,14 @@ class Supervisor:
             child.pause_s = 0.0 if steady else min(_LONGEST_PAUSE_S, 2 * child.pause_s + _WATCH_S)
             child.process, child.due_at = None, now + child.pause_s
             _log.warning("a worker died: restarting it", extra={"worker": child.stage, "status": status})
-        if child.process is None and now >= child.due_at:
+        if child.process is None and now >= child.due_at and not self.stopping.is_set():
             own = {
                 "SAYAGAIN_REDIS_URL": self.url,
                 "SAYAGAIN_HOME": str(self.home),
                 "SAYAGAIN_METRICS_PORT": "0",
             }
             env = {**_DEFAULTS, **os.environ, **self._env, **own}
-            child.process = children.spawn(
-                self.command(child.stage), env=env, stdout=self._log, stderr=self._log
-            )
+            child.process = nursery.spawn(self.command(child.stage), env, self._log, self.stopping)
             child.started_at = now
 
     def _workers(self) -> list[Worker]:
@@ -192,8 +191,4 @@ class Supervisor:
     def _write_targets(self) -> None:
         """Where the metrics are, in the form that Prometheus's file_sd_configs reads."""
         data = msgspec.json.encode([{"targets": sorted(worker.metrics for worker in self._workers())}])
-        file = self.home / "run" / "targets.json"
-        if not file.exists() or file.read_bytes() != data:
-            draft = file.with_suffix(".part")
-            draft.write_bytes(data)
-            draft.replace(file)
+        own_files.write(self.home / "run" / "targets.json", data.decode())

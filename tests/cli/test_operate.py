@@ -18,7 +18,7 @@ from sayagain.queue import keys
 from sayagain.queue.client import Client
 from sayagain.queue.link import Link
 from sayagain.queue.messages import Ticket, pack
-from sayagain_services.ports import claimed_port, free_port
+from sayagain_services.ports import claimed_port
 from tests.support.pages import block, blocks, run_block
 from tests.support.stack import Stack, wait_for
 from tests.support.takes import FAST, quiet_home, spoken
@@ -115,7 +115,8 @@ def test_dead_letters_are_listed_replayed_and_dropped(up):
 
 
 def test_two_copies_that_start_at_once_choose_different_ports():
-    usual = free_port()
+    with claimed_port() as usual:
+        pass
     with claimed_port(usual) as first, claimed_port(usual) as second:
         assert first == usual != second
 

@@ -8,8 +8,6 @@ from contextlib import ExitStack, closing
 
 import psutil
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
@@ -17,7 +15,7 @@ from sayagain import limits
 from sayagain.errors import SayagainError
 from sayagain.queue import keys
 from sayagain.queue.messages import MAX_REQUEST_BYTES
-from sayagain_services.gateway.config import Config, is_loopback
+from sayagain_services.gateway.config import Config
 from sayagain_services.gateway.inputs import MAX_HELD_BYTES, MAX_JSON_BYTES
 from sayagain_services.private_redis import PrivateRedis
 from sayagain_services.stages import MISCONFIGURED
@@ -47,7 +45,7 @@ def handshake(gateway, **options) -> int:
 def begin_upload(gateway, method, path, headers):
     connection = http.client.HTTPConnection("127.0.0.1", gateway.port, timeout=60)
     connection.putrequest(method, path)
-    for header in headers.items():
+    for header in (gateway.auth_headers | headers).items():
         connection.putheader(*header)
     connection.endheaders()
     return closing(connection)
@@ -77,17 +75,29 @@ def test_it_listens_on_loopback_only(gateway):
     assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
 
 
-@pytest.mark.parametrize("host", ["0.0.0.0", "::", "192.0.2.1", "my-laptop", "localhost.example"])
-def test_any_other_address_needs_a_token(host):
-    with pytest.raises(SayagainError, match="SAYAGAIN_TOKEN"):
-        Config(host)
-    assert TOKEN not in repr(Config(host, token=TOKEN))
+def test_with_no_token_set_the_home_folder_keeps_one_that_only_its_owner_reads(monkeypatch, tmp_path):
+    def token_of(home):
+        monkeypatch.setenv("SAYAGAIN_HOME", str(tmp_path / home))
+        config = Config.from_env()
+        assert config.token not in repr(config)
+        return config.token
+
+    monkeypatch.setenv("SAYAGAIN_TOKEN", " ")
+    first, file = token_of("home"), tmp_path / "home" / "token"
+    assert len(first) == 32
+    file.chmod(0o644)
+    assert token_of("home") == first != token_of("other")
+    assert file.stat().st_mode & 0o077 == 0
+    for encoding in ("utf-8-sig", "utf-16"):
+        file.write_text("my own\r\n", encoding)
+        assert token_of("home") == "my own"
+    file.write_bytes(bytes(33))  # As after a power cut.
+    assert len(token_of("home")) == 32
 
 
 @pytest.mark.parametrize(
     ("settings", "named"),
     [
-        ({"HOST": "0.0.0.0", "TOKEN": " "}, "TOKEN"),
         ({"PORT": "http"}, "PORT"),
         ({"PORT": "70000"}, "PORT"),
         ({"TOKEN": "ключ"}, "TOKEN"),
@@ -95,7 +105,7 @@ def test_any_other_address_needs_a_token(host):
     ],
 )
 def test_a_bad_setting_is_named(monkeypatch, settings, named):
-    for name, value in settings.items():
+    for name, value in ({"TOKEN": TOKEN} | settings).items():
         monkeypatch.setenv(f"SAYAGAIN_{name}", value)
     with pytest.raises(SayagainError, match=f"SAYAGAIN_{named}"):
         Config.from_env()
@@ -114,12 +124,6 @@ def test_a_port_in_use_is_named(gateway, stack):
     assert "SAYAGAIN_PORT" in done.stderr
 
 
-@given(st.from_regex(r"[a-z0-9.-]+", fullmatch=True), st.sampled_from(["localhost", "127.0.0.1"]))
-def test_no_longer_name_passes_for_loopback(more, name):
-    assert not is_loopback(f"{name}.{more}")
-    assert not is_loopback(f"{more}.{name}")
-
-
 @pytest.mark.parametrize(
     "headers",
     [
@@ -128,8 +132,6 @@ def test_no_longer_name_passes_for_loopback(more, name):
         {"Origin": "http://127.0.0.1:1"},
         {"Sec-Fetch-Site": "cross-site"},
         {"Sec-Fetch-Site": "same-site"},
-        {"Host": "evil.example:8750", "Origin": "http://evil.example:8750", "Sec-Fetch-Site": "same-origin"},
-        {"Host": "127.0.0.1.evil.example"},
     ],
     ids=str,
 )
@@ -145,13 +147,16 @@ def test_another_site_is_refused(gateway, stack, headers):
 
 
 def test_another_site_gets_no_socket(gateway):
-    assert handshake(gateway, origin=gateway.url) == 101
-    assert handshake(gateway, origin="https://evil.example") == 403
+    assert handshake(gateway, origin=gateway.url, additional_headers=gateway.auth_headers) == 101
+    assert handshake(gateway, origin="https://evil.example", additional_headers=gateway.auth_headers) == 403
+
+
+def test_a_site_that_points_its_own_name_at_this_machine_lacks_the_token(gateway):
+    same = {"Host": "evil.example", "Origin": "http://evil.example", "Sec-Fetch-Site": "same-origin"}
+    assert gateway.get(BASE, headers=same | {"Authorization": ""}).status_code == 401
     rebound = socket.create_connection(("127.0.0.1", gateway.port))
-    with pytest.raises(InvalidStatus, match="403"):
-        connect(
-            f"ws://evil.example{BASE}/listen?rate_hz=16000", sock=rebound, origin="http://evil.example"
-        ).close()
+    with pytest.raises(InvalidStatus, match="401"):
+        connect(f"ws://evil.example{BASE}/listen?rate_hz=16000", sock=rebound, origin=same["Origin"]).close()
 
 
 @pytest.mark.parametrize("host", ["localhost:9", "LOCALHOST", "127.0.0.1:9", "[::1]:9"])
@@ -167,7 +172,7 @@ def test_pages_cannot_be_framed_or_run_foreign_script(gateway):
     assert gateway.get("/console/%2e%2e/config.py").status_code == 404
 
 
-def test_with_a_token_every_operation_needs_it(locked):
+def test_every_operation_needs_the_token(locked):
     paths = locked.get("/openapi.json").json()["paths"]
     open_to_all = set()
     for path, methods in paths.items():
@@ -182,7 +187,7 @@ def test_with_a_token_every_operation_needs_it(locked):
     assert locked.get(BASE, headers=right | {"Origin": "https://evil.example"}).status_code == 403
 
 
-def test_with_a_token_the_socket_needs_it(locked):
+def test_the_socket_needs_the_token(locked):
     assert handshake(locked) == handshake(locked, subprotocols=["sayagain", "bearer.00"]) == 401
     assert handshake(locked, additional_headers={"Authorization": f"Bearer {TOKEN}"}) == 101
     assert handshake(locked, subprotocols=["sayagain", f"bearer.{TOKEN.encode().hex()}"]) == 101
@@ -247,7 +252,7 @@ def test_too_many_streams_no_workers_and_no_redis_are_each_named(tmp_path, stack
             db.restore(key, 0, stack.db.dump(key))
         db.hset(keys.OWNERS, mapping=dict.fromkeys(range(limits.MAX_STREAMS), "a worker"))
         gateway = cleanup.enter_context(serve_gateway(user_env(tmp_path, SAYAGAIN_REDIS_URL=server.url)))
-        with connect(gateway.socket_url(VOCAB)) as ws:
+        with gateway.connect(VOCAB) as ws:
             assert str(limits.MAX_STREAMS) in json.loads(ws.recv(120))["error"]["message"]
         assert "no worker" in gateway.get("/readyz").json()["error"]["message"]
 

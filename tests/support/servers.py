@@ -13,10 +13,13 @@ from pathlib import Path
 
 import httpx
 from paho.mqtt.client import CallbackAPIVersion, Client, MQTTv5
+from websockets.sync.client import connect
 
 from sayagain.queue import keys
+from sayagain_services import nursery
+from sayagain_services.gateway.config import TOKEN_FILE, console_link
 from tests.support.stack import free_port, wait_for
-from tests.support.tools import BIN, missing
+from tests.support.tools import missing
 
 
 @contextmanager
@@ -37,17 +40,33 @@ def await_port(port: int, process: subprocess.Popen) -> None:
     wait_for(is_open, f"port {port}")
 
 
-def worker(stage: str, env: dict[str, str], **settings: object):
-    env = env | {f"SAYAGAIN_{name.upper()}": str(value) for name, value in settings.items()}
-    return running(BIN / "sayagain", "worker", stage, env=env)
+def _with_settings(env: dict[str, str], settings: dict[str, object]) -> dict[str, str]:
+    return env | {f"SAYAGAIN_{name.upper()}": str(value) for name, value in settings.items()}
+
+
+@contextmanager
+def worker(stage: str, env: dict[str, str], **settings: object) -> Iterator[nursery.Adopted]:
+    """`sayagain worker STAGE`, forked as `up` does it."""
+    process = nursery.spawn(nursery.worker_command(stage), _with_settings(env, settings))
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
 
 
 class Gateway(httpx.Client):
-    """An HTTP client of a gateway process."""
+    """An HTTP client of a gateway process. It sends the token, and `link` opens the console with it."""
 
-    def __init__(self, process: subprocess.Popen, port: int) -> None:
+    def __init__(self, process: nursery.Adopted, port: int, token: str) -> None:
         self.process, self.port, self.url = process, port, f"http://127.0.0.1:{port}"
-        super().__init__(base_url=self.url, timeout=120, trust_env=False)
+        self.token, self.link = token, console_link(self.url, token)
+        self.auth_headers = {"Authorization": f"Bearer {token}"}
+        super().__init__(base_url=self.url, headers=self.auth_headers, timeout=120, trust_env=False)
+
+    def connect(self, vocab: str, query: str = "rate_hz=16000", **options):
+        """A WebSocket that shows the token."""
+        return connect(self.socket_url(vocab, query), additional_headers=self.auth_headers, **options)
 
     def socket_url(self, vocab: str, query: str = "rate_hz=16000") -> str:
         return f"ws://127.0.0.1:{self.port}/api/vocabularies/{vocab}/listen?{query}"
@@ -55,10 +74,11 @@ class Gateway(httpx.Client):
 
 @contextmanager
 def serve_gateway(env: dict[str, str], **settings: object) -> Iterator[Gateway]:
-    port = free_port()
-    with worker("gateway", env, port=port, **settings) as process:
+    port, env = free_port(), _with_settings(env, settings)
+    with worker("gateway", env, port=port) as process:
         await_port(port, process)
-        with Gateway(process, port) as gateway:
+        token = env.get("SAYAGAIN_TOKEN") or Path(env["SAYAGAIN_HOME"], TOKEN_FILE).read_text().strip()
+        with Gateway(process, port, token) as gateway:
             yield gateway
 
 

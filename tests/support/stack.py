@@ -4,6 +4,7 @@ import shutil
 import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -15,15 +16,22 @@ from sayagain.queue.client import Client
 from sayagain.queue.keys import PIPELINE
 from sayagain.result import Result
 from sayagain_services import children
-from sayagain_services.ports import free_port
+from sayagain_services.ports import claimed_port
 from sayagain_services.private_redis import PrivateRedis
 from sayagain_services.supervisor import Child, Supervisor
-from tests.support.tools import require, user_env
+from tests.support.tools import TOKEN, require, user_env
 
 __all__ = ["PIPELINE", "SMALL", "Stack", "free_port", "wait_for"]
 
 SMALL = ("capture", "endpoint", "features", "gmm", "hmm", "vote", "trainer")
 """Enough for a vocabulary whose voters are `takes.QUICK`."""
+
+_ports = ExitStack()
+
+
+def free_port(preferred: int = 0) -> int:
+    """A port that no connection and no other test is given while these tests run."""
+    return _ports.enter_context(claimed_port(preferred))
 
 
 def wait_for[T](condition: Callable[[], T], what: str = "the condition", timeout_s: float = 120) -> T:
@@ -45,7 +53,7 @@ class Stack(Supervisor):
         self._file = self.log.open("ab")
         # On a busy test machine, slowness must not pass for a missing voter or a late command.
         patient = {"SAYAGAIN_LIVE_DEADLINE_S": "60", "SAYAGAIN_VOTE_DEADLINE_S": "60"}
-        super().__init__(home, stages, env=patient | (env or {}), log=self._file)
+        super().__init__(home, stages, env=patient | {"SAYAGAIN_TOKEN": TOKEN} | (env or {}), log=self._file)
 
     def __enter__(self):
         super().__enter__()

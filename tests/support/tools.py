@@ -11,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent  # holds `sayagain`
+TOKEN = "a-token-for-tests"  # of every gateway that is started with `user_env` or by a `Stack`
 
 
 def missing(what: str) -> NoReturn:
@@ -28,7 +29,12 @@ def require(*names: str) -> str:
 def user_env(home: Path, **more: str) -> dict[str, str]:
     """The environment of a user with `sayagain` on PATH and a home folder of their own."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("SAYAGAIN_")}
-    return {**inherited, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}", "SAYAGAIN_HOME": str(home), **more}
+    own = {
+        "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+        "SAYAGAIN_HOME": str(home),
+        "SAYAGAIN_TOKEN": TOKEN,
+    }
+    return inherited | own | more
 
 
 def sayagain(*args: object, env: dict[str, str], stdin: bytes = b"", cwd: Path | None = None):

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,11 +16,13 @@ if TYPE_CHECKING:
 
 dead = typer.Typer(help="Entries that a worker could not get through.", no_args_is_help=True)
 
+_CONSOLE_FILE = "run/console"  # Where `up` is serving it, which is not the usual port if that was taken.
+
 Names = Annotated[list[str], typer.Argument(metavar="ID...", help="Entries or result ids, or `all`.")]
 
 
 def register(app: typer.Typer) -> None:
-    for command in (up, worker, status, health):
+    for command in (up, token, worker, status, health):
         app.command()(command)
     app.add_typer(dead, name="dead")
 
@@ -29,9 +32,10 @@ def up() -> None:
     import dataclasses
 
     from sayagain.vocabulary.store import Store
-    from sayagain_services import logs
+    from sayagain_services import logs, own_files
     from sayagain_services.config import Config
     from sayagain_services.gateway.config import Config as GatewayConfig
+    from sayagain_services.gateway.config import console_link
     from sayagain_services.ports import claimed_port, is_listening
     from sayagain_services.stages import wanted_stages
     from sayagain_services.supervisor import Supervisor
@@ -48,13 +52,31 @@ def up() -> None:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
                 signal.signal(number, lambda *_: supervisor.stopping.set())
         note(f"Starting the workers on {supervisor.home}")
-        with supervisor:
+        with supervisor, ExitStack() as cleanup:
             while not supervisor.stopping.wait(0.05):
                 if is_listening(gateway.host, gateway.port):
+                    own_files.write(supervisor.home / _CONSOLE_FILE, gateway.url)
+                    cleanup.callback((supervisor.home / _CONSOLE_FILE).unlink, missing_ok=True)
                     print(f"export SAYAGAIN_REDIS_URL={supervisor.url}", flush=True)
-                    note(f"Ready. The console is at {gateway.url} and Ctrl-C stops everything.")
+                    link = console_link(gateway.url, gateway.token)
+                    note(f"Ready. Ctrl-C stops everything. The console is at {link}")
                     break
             supervisor.wait()
+
+
+def token(
+    link: Annotated[
+        bool, typer.Option("--link", help="Print a link that opens the console with it.")
+    ] = False,
+) -> None:
+    """Print the token that the gateway asks for."""
+    from sayagain.vocabulary.store import Store
+    from sayagain_services import own_files
+    from sayagain_services.gateway.config import Config, console_link
+
+    gateway = Config.from_env()
+    url = own_files.read(Store().path / _CONSOLE_FILE) or gateway.url
+    print(console_link(url, gateway.token) if link else gateway.token)
 
 
 def worker(stage: Annotated[str, typer.Argument(help="As `sayagain status` lists them.")]) -> None:

@@ -1,4 +1,4 @@
-"""Refuse callers that are not the user: other machines, and other web sites in the user's own browser."""
+"""Refuse callers that are not the user: whoever lacks the token, and other web sites in their browser."""
 
 import hmac
 
@@ -6,7 +6,6 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sayagain.errors import SayagainError
-from sayagain_services.gateway.config import is_loopback
 from sayagain_services.gateway.replies import error_response
 
 _RESPONSE_HEADERS = [
@@ -23,9 +22,9 @@ _RESPONSE_HEADERS = [
 class Guard:
     """Checks every request and WebSocket handshake before any of its body is read."""
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
+    def __init__(self, app: ASGIApp, token: str) -> None:
         self._app = app
-        self._token = token.encode() if token else None
+        self._token = token.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -44,25 +43,19 @@ class Guard:
     def _refusal(self, scope: Scope, is_api: bool) -> SayagainError | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
-        # DNS rebinding: a site points its own name at this machine, and is then of the same origin.
-        # It cannot know a token, so with one any name will do.
-        if self._token is None and not is_loopback(_without_port(host)):
-            return SayagainError(
-                "forbidden", "call the gateway as localhost, or set SAYAGAIN_TOKEN to use other names"
-            )
         if not is_api:  # The console's files and the health checks hold nothing of the user's.
             return None
         # Browsers name the calling page in Origin; for an image or a link they send only Sec-Fetch-Site.
         origin_differs = "origin" in headers and headers["origin"].lower().partition("://")[2] != host
         if origin_differs or headers.get("sec-fetch-site", "none") not in ("none", "same-origin"):
             return SayagainError("forbidden", "another web site may not call the gateway")
-        if self._token is not None and not _shows(self._token, headers, scope.get("subprotocols", ())):
-            return SayagainError("unauthorized", "send the header `Authorization: Bearer <SAYAGAIN_TOKEN>`")
+        # This also stops a site that points its own name at this machine, and so is of the same origin.
+        if not _shows(self._token, headers, scope.get("subprotocols", ())):
+            return SayagainError(
+                "unauthorized",
+                "send the header `Authorization: Bearer TOKEN`: `sayagain token` prints the token",
+            )
         return None
-
-
-def _without_port(host: str) -> str:
-    return host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
 
 
 def _shows(token: bytes, headers: Headers, subprotocols: list[str]) -> bool:

@@ -54,9 +54,10 @@ def serve(redis_url: str, config: Config) -> None:
     except OSError as error:
         raise SayagainError(
             "bad_setting",
-            f"cannot listen on {config.url} ({error.strerror}): change SAYAGAIN_PORT or SAYAGAIN_HOST",
+            f"cannot listen on port {config.port} of {config.host} ({error.strerror}): change SAYAGAIN_PORT "
+            "or SAYAGAIN_HOST",
         ) from error
     # Connections inherit this. Without it a reply's second piece waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    logger.info("the console is at %s", config.url)
+    logger.info("the console is at %s, and `sayagain token` prints its token", config.url)
     _Server(settings).run([listener])
