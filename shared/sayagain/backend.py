@@ -12,7 +12,7 @@ import msgspec
 from sayagain import limits
 from sayagain.evaluation.outcome import Evaluation, Plan
 from sayagain.recognizing import Recognizing
-from sayagain.result import Result, Warning
+from sayagain.result import Failure, Result, Warning
 from sayagain.settings import Settings
 
 Progress = Callable[[str, float], None]
@@ -66,6 +66,14 @@ class VocabularyInfo(msgspec.Struct, frozen=True):
     problems: tuple[str, ...] = ()  # what is missing or damaged in the home folder, and how to mend it
 
 
+class Training(msgspec.Struct, frozen=True):
+    """How far a vocabulary that is not fully trained has come."""
+
+    doing: str
+    share: float = 0.0
+    error: Failure | None = None
+
+
 class Enrollment(msgspec.Struct, frozen=True):
     vocabulary: VocabularyInfo
     added: tuple[TakeInfo, ...]
@@ -95,9 +103,14 @@ class HistoryEntry(msgspec.Struct, frozen=True):
 class Teaching(Protocol):
     """A change returns once the quick voters know of it or, with `wait`, once every voter is trained."""
 
+    def names(self) -> list[str]: ...
+
     def vocabularies(self) -> list[VocabularyInfo]: ...
 
     def describe(self, vocab: str) -> VocabularyInfo: ...
+
+    def training(self, vocab: str) -> Training | None:
+        """None once there is nothing left to train."""
 
     def create(self, vocab: str) -> VocabularyInfo:
         """Make an empty vocabulary, unless it exists."""

@@ -5,22 +5,13 @@ from typing import Any
 
 import msgspec
 
-from sayagain.backend import VocabularyInfo
+from sayagain.backend import Training, VocabularyInfo
 from sayagain.errors import SayagainError
 from sayagain.model import Manifest
 from sayagain.queue import keys
 from sayagain.queue.link import Link, Unavailable
 from sayagain.queue.messages import unpack
-from sayagain.result import Failure
 from sayagain.vocabulary.names import clean_name
-
-
-class Training(msgspec.Struct, frozen=True):
-    """Of a vocabulary that is not fully trained."""
-
-    doing: str
-    share: float = 0.0
-    error: Failure | None = None
 
 
 class Catalog:
@@ -63,6 +54,9 @@ class Catalog:
                 f'there is no vocabulary "{name}": enroll it, or see `sayagain vocab list`',
             )
         return unpack(data, VocabularyInfo)
+
+    def names(self) -> list[str]:
+        return sorted(name.decode() for name in self._read("HKEYS", keys.VOCABULARIES))
 
     def vocabularies(self) -> list[VocabularyInfo]:
         infos = [unpack(data, VocabularyInfo) for data in self._read("HVALS", keys.VOCABULARIES)]
