@@ -10,9 +10,9 @@ from sayagain.endpoint.utterance import Utterance
 from sayagain.features.frames import extract
 from sayagain.model import Model
 from sayagain.result import Result
+from sayagain.sentences.reader import load_recognizer
 from sayagain.settings import Voter
 from sayagain.vote import choose_voters, decide
-from sayagain.voters import load_voter
 from sayagain.voters.base import Recognizer, Scores
 
 
@@ -39,5 +39,5 @@ class Engine:
 
     def _recognizer(self, voter: Voter) -> Recognizer:
         if voter not in self._loaded:
-            self._loaded[voter] = load_voter(voter, self._arrays[voter], self.manifest.settings)
+            self._loaded[voter] = load_recognizer(self.manifest, voter, self._arrays[voter])
         return self._loaded[voter]

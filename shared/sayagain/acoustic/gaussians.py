@@ -59,6 +59,13 @@ def student(distances: Floats) -> Floats:
     return density
 
 
+def gains(distances: Floats, noise: Floats) -> Floats:
+    """(n_steps, n_means) log-likelihood less that of the noise, from the squared distances to both."""
+    density = student(distances)
+    density -= student(noise)[:, None]
+    return density
+
+
 @dataclass(frozen=True)
 class Match:
     distances: Floats  # (n_steps, n_means) squared, whitened
@@ -66,10 +73,7 @@ class Match:
     means: Floats  # (n_means, N_DIMS) whitened, with the noise at the origin
 
     def emissions(self) -> Floats:
-        """(n_steps, n_means) log-likelihood less that of the noise."""
-        density = student(self.distances)
-        density -= student(self.noise)[:, None]
-        return density
+        return gains(self.distances, self.noise)
 
 
 @kernel

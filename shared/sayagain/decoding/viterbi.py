@@ -11,6 +11,8 @@ from sayagain.arrays import Floats, Ints, kernel
 NEVER = -1e30  # not infinity, which the compiled loops may assume away
 USUAL_MOVES = np.array([0.38, 0.52, 0.10])  # stay, step, skip: at 25 ms a state and 20 ms a step
 
+TEMPLATE_MOVES = np.array([0.2, 0.6, 0.2])  # the same, for a template with a row every 20 ms
+
 _POINTS = 64  # of the table, for each unit of the difference
 _LOG_ADD = np.log1p(np.exp(-np.arange(20 * _POINTS) / _POINTS))
 
@@ -19,25 +21,25 @@ class Chains:
     """`moves[k, s]` is the log-probability of reaching state `s` from state `s - k`, for k of 0, 1 and 2."""
 
     def __init__(self, sizes: Ints, moves: Floats) -> None:
-        self.ends = np.cumsum(sizes, dtype=np.int64)
+        self.sizes, self.ends = sizes, np.cumsum(sizes, dtype=np.int64)
         self.starts = self.ends - sizes
         place = np.arange(self.ends[-1]) - np.repeat(self.starts, sizes)
         inside = place >= np.arange(3)[:, None]
-        self._moves = np.where(inside, np.reshape(moves, (3, -1)), NEVER).astype(np.float32)
+        self.moves = np.where(inside, np.reshape(moves, (3, -1)), NEVER).astype(np.float32)
         self._entry = np.where(place == 0, 0, NEVER).astype(np.float32)
 
     def viterbi(self, emissions: Floats) -> Floats:
         """(n_classes,) score of each chain's best path."""
-        return _finite(_viterbi(emissions, self._moves, self._entry, self.ends))
+        return _finite(_viterbi(emissions, self.moves, self._entry, self.ends))
 
     def forward(self, emissions: Floats) -> Floats:
         """(n_classes,) log of the summed probability of all of each chain's paths."""
-        return _finite(_forward(emissions, self._moves, self._entry, self.ends))
+        return _finite(_forward(emissions, self.moves, self._entry, self.ends))
 
     def path(self, emissions: Floats, chain: int) -> tuple[int, Ints]:
         """The step at which one chain's best path starts, and its state, as a column, at each step."""
         first, end = int(self.starts[chain]), int(self.ends[chain])
-        start, states = _trace(emissions, self._moves, first, end)
+        start, states = _trace(emissions, self.moves, first, end)
         return start, states + first
 
 

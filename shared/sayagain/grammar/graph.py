@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-_PUNCTUATION = '.。,，?¿？؟!¡！;；:：…—–―"“”«»،'  # noqa: RUF001
+_PUNCTUATION = '.。,，?¿？؟!¡！;；:：…—–―"“”«»،'
 
 
 def spelling(word: str) -> str:
     """A word as it is shown: composed, and without the punctuation round it."""
-    return unicodedata.normalize("NFC", word).replace("’", "'").strip(_PUNCTUATION)  # noqa: RUF001
+    return unicodedata.normalize("NFC", word).replace("’", "'").strip(_PUNCTUATION)
 
 
 def word_key(word: str) -> str:

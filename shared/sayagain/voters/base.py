@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import msgspec
 
@@ -11,7 +11,9 @@ from sayagain.sentences.reading import Reading
 from sayagain.settings import Settings
 
 if TYPE_CHECKING:
+    from sayagain.decoding.viterbi import Chains
     from sayagain.features.frames import Frames
+    from sayagain.grammar import Graph
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Take:
     clean: Floats  # frames.mel with the take's own noise removed
     word: slice  # the 20 ms steps that hold the command
     states: Ints  # (word's steps,) the left-to-right state of each, from 0, shared by the command's takes
+    embedded: bool = False  # cut from a sentence: round it are other words, and not only noise
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class TrainingSet:
     settings: Settings
     thorough: bool = True  # if not, the user is waiting: learn 200 takes in a fifth of a second
     variety: float = 0.0  # 0 if the takes sound like one person's, 1 if like several people's
+    sequences: Sequence[Sequence[int]] = ()  # classes that may be said in a row, with no pause
+    graph: Graph | None = None  # the sentences, and the commands that have no takes
     previous: Previous | None = None
     progress: Callable[[float], None] = lambda share: None
     announce: Callable[[str], None] = lambda doing: None  # tells the user of a download, say
@@ -61,6 +66,16 @@ class Scores(msgspec.Struct, frozen=True):
 class Recognizer(Protocol):
     def score(self, frames: Frames) -> Scores:
         """Depends on `frames` and the model alone, and changes neither."""
+
+
+@runtime_checkable
+class Connected(Recognizer, Protocol):
+    """A recognizer whose words can be joined into sentences."""
+
+    chains: Chains  # one for each class
+
+    def emissions(self, frames: Frames) -> Floats:
+        """(n_steps, n_states) log-likelihood less that of the noise. Further columns are other speech."""
 
 
 class Method(Protocol):

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from sayagain.acoustic.gaussians import SPEECH_PRIOR, Densities, shrunk, squared_distances, whitener
+from sayagain.acoustic.gaussians import SPEECH_PRIOR, Densities, gains, shrunk, squared_distances, whitener
 from sayagain.arrays import Arrays, Floats
 from sayagain.audio.spectrum import STEP, power_spectrum
+from sayagain.decoding.viterbi import TEMPLATE_MOVES, Chains
 from sayagain.decoding.warping import Lanes, Moves
 from sayagain.features import lpc
 from sayagain.features.cepstrum import log_steps
@@ -84,6 +85,14 @@ class Recognizer:
         self._firsts = np.cumsum(arrays["counts"]) - arrays["counts"]
         features = _Mfcc if settings.dtw.features == "mfcc" else _Lpcc
         self._features = features(arrays | {"means": arrays["means"][self._lanes.rows]})
+        # In a sentence a word has only its first template, which most of its takes made.
+        self.chains = Chains(self._sizes[self._firsts], np.log(TEMPLATE_MOVES))
+        first = np.isin(np.arange(len(self._sizes)), self._firsts)
+        self._columns = self._lanes.columns[np.repeat(first, self._sizes)]
+
+    def emissions(self, frames: Frames) -> Floats:
+        distances, noise = self._features.distances(frames)
+        return gains(distances.take(self._columns, axis=1), noise)
 
     def score(self, frames: Frames) -> Scores:
         distances, noise = self._features.distances(frames)

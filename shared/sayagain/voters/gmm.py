@@ -6,6 +6,7 @@ import numpy as np
 
 from sayagain.acoustic.gaussians import Densities, shrunk, squared_distances, whitener
 from sayagain.arrays import Arrays, Floats, Ints, kernel
+from sayagain.decoding.viterbi import NEVER, Chains
 from sayagain.features.cepstrum import log_steps
 from sayagain.features.frames import Frames
 from sayagain.settings import Settings
@@ -99,6 +100,12 @@ class Recognizer:
         self._log_weights = np.log(arrays["weights"] + 1e-6).astype(np.float32)
         self._lengths = arrays["lengths"]
         self._shortest = np.ceil(SHORTEST * arrays["lengths"]).astype(np.int64)
+        # In a sentence a word is as many states as its fewest steps, and each of them is the whole mixture.
+        self.chains = Chains(self._shortest, np.array([0, 0, NEVER]))
+
+    def emissions(self, frames: Frames) -> Floats:
+        gains = _best_components(self._densities.match(frames).emissions(), self._log_weights, self._ends)
+        return np.repeat(gains.T, self._shortest, axis=1)
 
     def score(self, frames: Frames) -> Scores:
         match = self._densities.match(frames)

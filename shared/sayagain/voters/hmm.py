@@ -107,16 +107,19 @@ def baum_welch(takes: Sequence[Floats], means: Floats, moves: Floats) -> tuple[l
 class Recognizer:
     def __init__(self, arrays: Arrays, settings: Settings) -> None:
         self._densities = Densities(arrays)
-        self._chains = Chains(arrays["sizes"], arrays["moves"])
+        self.chains = Chains(arrays["sizes"], arrays["moves"])
         self._lengths = arrays["lengths"]
-        self._decode = getattr(self._chains, settings.hmm.decoder)
+        self._decode = getattr(self.chains, settings.hmm.decoder)
+
+    def emissions(self, frames: Frames) -> Floats:
+        return self._densities.match(frames).emissions()
 
     def score(self, frames: Frames) -> Scores:
         match = self._densities.match(frames)
         emissions = match.emissions()
         values = self._decode(emissions)
         best = int(values.argmax())
-        start, states = self._chains.path(emissions, best)
+        start, states = self.chains.path(emissions, best)
         steps = np.arange(start, start + len(states))
         scores = judged(values, steps, match.distances[steps, states], match.noise, self._lengths[best])
         # Any state of any command may explain a step better than the path does; in a known word, few do.

@@ -34,23 +34,30 @@ class Recognizer:
         # A state's logit less that of the noise is all that decoding needs, so the noise's is made 0.
         self._output = np.ascontiguousarray((arrays["output"] - arrays["output"][NOISE]).T)
         self._bias = arrays["output_bias"] - arrays["output_bias"][NOISE]
-        self._chains = Chains(arrays["sizes"], MOVES_WEIGHT * np.log(USUAL_MOVES))
+        self.chains = Chains(arrays["sizes"], MOVES_WEIGHT * np.log(USUAL_MOVES))
         self._warps = [_warp(tract) for tract in arrays["tracts"]]
 
-    def score(self, frames: Frames) -> Scores:
+    def _logits(self, frames: Frames, warp: Floats) -> Floats:
         margin = frames.noise[np.arange(2 * MARGIN_STEPS) % len(frames.noise)]
         mel, noise = np.concatenate([margin, frames.mel, margin]), frames.noise.mean(axis=0)
-        heard = frames.passband
-        tries = [self._score(inputs(mel @ warp * heard, noise @ warp * heard)) for warp in self._warps]
+        steps = inputs(mel @ warp * frames.passband, noise @ warp * frames.passband)
+        logits: Floats = hidden(np, self._weights, steps)[MARGIN_STEPS:-MARGIN_STEPS] @ self._output
+        logits += self._bias
+        return logits
+
+    def emissions(self, frames: Frames) -> Floats:
+        logits = self._logits(frames, self._warps[0])
+        return np.column_stack([logits[:, FIRST_STATE:] + np.float32(NOISE_PRIOR), logits[:, OTHER]])
+
+    def score(self, frames: Frames) -> Scores:
+        tries = [self._score(self._logits(frames, warp)) for warp in self._warps]
         best = max(tries, key=lambda scores: float(scores.values.max()))
         return Scores(np.stack([scores.values for scores in tries]).max(axis=0), best.fit, best.word)
 
-    def _score(self, steps: Floats) -> Scores:
-        logits = hidden(np, self._weights, steps)[MARGIN_STEPS:-MARGIN_STEPS] @ self._output
-        logits += self._bias
+    def _score(self, logits: Floats) -> Scores:
         emissions = logits[:, FIRST_STATE:] + np.float32(NOISE_PRIOR)
-        values = self._chains.viterbi(emissions)
-        start, states = self._chains.path(emissions, int(values.argmax()))
+        values = self.chains.viterbi(emissions)
+        start, states = self.chains.path(emissions, int(values.argmax()))
         inside = logits[start : start + len(states)]
         inside -= inside.max(axis=1, keepdims=True)
         shortfall, odds = inside[np.arange(len(states)), FIRST_STATE + states], np.exp(inside)

@@ -8,6 +8,7 @@ import numpy as np
 from sayagain.acoustic.gaussians import SPEECH_PRIOR, Densities, shrunk, squared_distances, whitener
 from sayagain.arrays import Arrays, Floats, Ints, kernel
 from sayagain.audio.spectrum import N_BANDS
+from sayagain.decoding.viterbi import TEMPLATE_MOVES, Chains
 from sayagain.decoding.warping import Lanes, Moves
 from sayagain.features.cepstrum import log_steps
 from sayagain.features.frames import Frames, without_noise
@@ -118,6 +119,14 @@ class Recognizer:
         self._codes = Densities(arrays)
         self._lanes = Lanes(arrays["sizes"])
         self._spelling = arrays["spelling"][self._lanes.rows]
+        self.chains, self._codes_in_order = (
+            Chains(arrays["sizes"], np.log(TEMPLATE_MOVES)),
+            arrays["spelling"],
+        )
+
+    def emissions(self, frames: Frames) -> Floats:
+        match = self._codes.match(frames.as_wavelets(self._settings.wavelets))
+        return match.emissions().take(self._codes_in_order, axis=1)
 
     def score(self, frames: Frames) -> Scores:
         heard = frames.as_wavelets(self._settings.wavelets)

@@ -8,9 +8,10 @@ is compared with that of the two standards.
 
 import numpy as np
 
-from sayagain.acoustic.gaussians import SPEECH_PRIOR, shrunk, squared_distances, whitener
+from sayagain.acoustic.gaussians import SPEECH_PRIOR, gains, shrunk, squared_distances, whitener
 from sayagain.arrays import Arrays, Floats, Ints, kernel
 from sayagain.audio.spectrum import N_BANDS
+from sayagain.decoding.viterbi import TEMPLATE_MOVES, Chains
 from sayagain.decoding.warping import Lanes
 from sayagain.features.cepstrum import log_steps, with_delta
 from sayagain.features.frames import FLOOR, Frames
@@ -80,8 +81,15 @@ class Recognizer:
         levels, deltas = np.hsplit(np.concatenate(arrays["standards"][:, self._lanes.rows]), 2)
         self._speech = np.maximum(np.exp(levels) - FLOOR, 0.02 * FLOOR) ** np.float32(1 / SOFTNESS)
         self._deltas, self._covariance = deltas.copy(), arrays["covariance"]
+        self.chains = Chains(self._sizes, np.log(TEMPLATE_MOVES))
 
-    def score(self, frames: Frames) -> Scores:
+    def emissions(self, frames: Frames) -> Floats:
+        distances, from_noise, *_ = self._compare(frames)
+        return gains(distances.take(self._lanes.columns, axis=1), from_noise)
+
+    def _compare(self, frames: Frames) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+        """Squared distances from each heard row to the autocorrelation portraits' rows and to the noise's;
+        then what makes cross-correlation portraits: the heard spectra, the standards' and the whitener."""
         around = with_delta(np.log(frames.noise + FLOOR))
         noise = around[:, :N_BANDS].mean(axis=0) + 0.12 * around[:, :N_BANDS].var(axis=0)
         speech = self._speech * frames.passband
@@ -97,7 +105,11 @@ class Recognizer:
         n_columns, quiet = len(self._lanes.rows), np.exp(2 * ROOT * noise) @ white[:N_BANDS]
         rows = alone @ white - quiet
         distances = squared_distances(rows, portraits[-n_columns:] @ white - quiet)
-        from_noise = np.square(rows).sum(axis=1)
+        return distances, np.square(rows).sum(axis=1), heard, standards, white
+
+    def score(self, frames: Frames) -> Scores:
+        distances, from_noise, heard, standards, white = self._compare(frames)
+        n_columns = len(self._lanes.rows)
         costs, outside = cost(distances), cost(from_noise)
         warp = self._lanes.warp(costs, outside, MOVES)
 

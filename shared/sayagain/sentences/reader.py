@@ -1,0 +1,120 @@
+"""A voter reads an utterance: it searches the grammar with its own models of the words."""
+
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from sayagain.arrays import Arrays, Floats
+from sayagain.decoding.graph import Arcs, Lattice, Path, Search
+from sayagain.decoding.viterbi import NEVER, Chains
+from sayagain.features.frames import Frames
+from sayagain.grammar import Graph
+from sayagain.model import Manifest
+from sayagain.sentences.lexicon import grammar_of, is_whole, word_of
+from sayagain.sentences.reading import Hypothesis, Reading
+from sayagain.voters import load_voter
+from sayagain.voters.base import Connected, Recognizer, Scores
+from sayagain.voters.table import TABLE, Family, Voter
+
+MOST_HYPOTHESES = 16
+FILLER_STATES = 6  # a word with no takes lasts at least so many steps
+
+
+class SearchConfig(NamedTuple):
+    """Penalties and the beam are in log-odds."""
+
+    scale: float  # log-odds for each unit of the emissions: neighbouring steps are far from independent
+    word_penalty: float  # more inserts fewer words into noise, and loses more short ones
+    edge_penalty: float  # less follows hurried speech, and tells words apart less by their ends
+    moves_weight: float  # of the chains' own moves, which keep a word near its usual length
+    filler_penalty: float  # a step of a word with no takes scores this much below the best sound
+    beam: float = 25.0  # no hypothesis is listed beyond the first that is this far behind the best
+
+
+CONFIGS: dict[Family, SearchConfig] = {
+    "templates": SearchConfig(
+        scale=0.08, word_penalty=3.0, edge_penalty=0.4, moves_weight=0.15, filler_penalty=0.5
+    ),
+    "network": SearchConfig(
+        scale=0.3, word_penalty=2.0, edge_penalty=0.5, moves_weight=0.3, filler_penalty=0.5
+    ),
+}
+
+
+def load_recognizer(manifest: Manifest, voter: Voter, arrays: Arrays) -> Recognizer:
+    """In a vocabulary with sentences, its scores hold a reading."""
+    recognizer, graph = load_voter(voter, arrays, manifest.settings), grammar_of(manifest)
+    if graph is None or not isinstance(recognizer, Connected):
+        return recognizer
+    return Reader(recognizer, graph, manifest.parts[voter].classes, CONFIGS[TABLE[voter].family])
+
+
+class Reader:
+    def __init__(
+        self, voter: Connected, graph: Graph, classes: tuple[str, ...], config: SearchConfig
+    ) -> None:
+        self._voter, self._config, self._n_classes = voter, config, len(classes)
+        known = {word_of(name): chain for chain, name in enumerate(classes)}
+        wholes = [word for word in known if is_whole(word)]
+        # A whole command is a sentence of one word, which ends at a node of its own.
+        links = [(node, word, to) for node, own in enumerate(graph.arcs) for word, to in own.items()]
+        links += [(0, word, len(graph.arcs)) for word in wholes]
+        sources, self._words, targets = zip(*links, strict=True)
+        self._finals = np.isin(np.arange(len(graph.arcs) + 1), [*graph.finals, len(graph.arcs)])
+        spoken = np.array([known.get(word, len(classes)) for word in self._words])
+        self._has_wholes = bool(wholes)
+
+        own = voter.chains.moves
+        moves = np.where(own > NEVER / 2, own * config.moves_weight, NEVER)
+        filler = np.tile([[0], [0], [NEVER]], FILLER_STATES)
+        chains = Chains(np.r_[voter.chains.sizes, FILLER_STATES], np.hstack([moves, filler]))
+        self._n_states, penalties = own.shape[1], (config.word_penalty, config.edge_penalty)
+        arcs = Arcs(np.array(sources), np.array(targets), spoken, self._finals)
+        self._sentences = Search(chains, arcs, *penalties)
+        every = np.unique(np.r_[np.arange(len(classes)), spoken])
+        self._any_order = Search(chains, Arcs(0 * every, 0 * every, every, np.ones(1, bool)), *penalties)
+
+    def score(self, frames: Frames) -> Scores:
+        unscored = Scores(np.zeros(self._n_classes, np.float32), {})
+        return replace(self._voter.score(frames) if self._has_wholes else unscored, reading=self.read(frames))
+
+    def read(self, frames: Frames) -> Reading:
+        heard = self._voter.emissions(frames) * np.float32(self._config.scale)
+        best_sound = heard.max(axis=1, initial=0)
+        filler = np.repeat(
+            best_sound[:, None] - np.float32(self._config.filler_penalty), FILLER_STATES, axis=1
+        )
+        emissions = np.hstack([heard[:, : self._n_states], filler])
+        lattice, ceiling = self._lattice(emissions), np.r_[0, np.cumsum(best_sound)].tolist()
+        hypotheses: list[Hypothesis] = []
+        for path in islice(lattice.paths(), MOST_HYPOTHESES):
+            hypotheses.append(self._hypothesis(path, ceiling))
+            if path.score < hypotheses[0].score - self._config.beam:
+                break
+        free, spans = self._any_order.best(emissions), hypotheses[0].spans
+        outside = [
+            step for step in free.steps if not spans[0][0] <= (step.start + step.end) / 2 < spans[-1][1]
+        ]
+        return Reading(
+            tuple(hypotheses),
+            broken=float(lattice.reached[~self._finals].max()),
+            free=free.score,
+            extra=sum(step.score for step in outside),
+        )
+
+    def _lattice(self, emissions: Floats) -> Lattice:
+        """An utterance that is too short for any sentence gets steps in which every word is unlikely."""
+        while (lattice := self._sentences.lattice(emissions)).reached[self._finals].max() < NEVER / 2:
+            emissions = np.vstack([emissions, np.full_like(emissions, min(emissions.min(), -1))])
+        return lattice
+
+    def _hypothesis(self, path: Path, ceiling: list[float]) -> Hypothesis:
+        last, penalty = len(ceiling) - 1, self._config.word_penalty
+        spans = tuple((min(step.start, last), min(step.end, last)) for step in path.steps)
+        fits = tuple(
+            (step.score + penalty - ceiling[end] + ceiling[start]) / (step.end - step.start)
+            for step, (start, end) in zip(path.steps, spans, strict=True)
+        )
+        return Hypothesis(tuple(self._words[step.arc] for step in path.steps), path.score, spans, fits)
