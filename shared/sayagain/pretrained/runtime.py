@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 # reports anything, and it does without the converter when this makes the import fail.
 sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
 
-import openvino as ov
-import openvino.opset15 as op
+import openvino as ov  # noqa: E402
+import openvino.opset15 as op  # noqa: E402
 
 __all__ = ["Node", "Program", "core", "op"]
 
@@ -22,8 +22,9 @@ type Node = Any
 _OPTIONS = {
     "INFERENCE_NUM_THREADS": 1,  # Work is spread by running more workers.
     "ENABLE_CPU_PINNING": False,  # Pinned, every process would take the same core.
+    # Only some processors multiply in 16 or 8 bits, and results must be the same on all.
     "INFERENCE_PRECISION_HINT": "f32",
-    "DYNAMIC_QUANTIZATION_GROUP_SIZE": 32,  # 8-bit products where the processor has them: twice the speed.
+    "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0,
     "CPU_RUNTIME_CACHE_CAPACITY": 1000,  # Of kernels, which differ with the audio's length.
 }
 
