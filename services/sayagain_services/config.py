@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from sayagain import limits
+from sayagain import expiry
 from sayagain.errors import SayagainError
 
 _Seconds = Annotated[float, msgspec.Meta(gt=0, le=86_400)]
@@ -13,7 +13,8 @@ _Seconds = Annotated[float, msgspec.Meta(gt=0, le=86_400)]
 
 class Config(msgspec.Struct, frozen=True, rename=lambda name: f"SAYAGAIN_{name.upper()}"):
     redis_url: str | None = None
-    live_deadline_s: _Seconds = limits.LIVE_DEADLINE_S
+    live_deadline_s: _Seconds = expiry.LIVE_DEADLINE_S
+    file_deadline_s: _Seconds = expiry.FILE_DEADLINE_S
     # How long a file waits for a voter that has no working replica: time for a crashed one to restart.
     vote_deadline_s: _Seconds = 10.0
     # Utterances past capture at once. More keeps more replicas busy; fewer lets live audio through sooner.

@@ -52,7 +52,7 @@ class Stack(Supervisor):
         self.log = home / "workers.log"
         self._file = self.log.open("ab")
         # On a busy test machine, slowness must not pass for a missing voter or a late command.
-        patient = {"SAYAGAIN_LIVE_DEADLINE_S": "60", "SAYAGAIN_VOTE_DEADLINE_S": "60"}
+        patient = {f"SAYAGAIN_{kind}_DEADLINE_S": "60" for kind in ("LIVE", "FILE", "VOTE")}
         super().__init__(home, stages, env=patient | {"SAYAGAIN_TOKEN": TOKEN} | (env or {}), log=self._file)
 
     def __enter__(self):

@@ -1,6 +1,7 @@
 """What a test needs from the machine. A developer may lack it, but CI may not."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -28,7 +29,9 @@ def require(*names: str) -> str:
 
 def user_env(home: Path, **more: str) -> dict[str, str]:
     """The environment of a user with `sayagain` on PATH and a home folder of their own."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("SAYAGAIN_")}
+    inherited = {
+        name: value for name, value in os.environ.items() if not re.match("SAYAGAIN_(?!MODELS)", name)
+    }
     own = {
         "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
         "SAYAGAIN_HOME": str(home),
