@@ -9,3 +9,4 @@ for name in SAYAGAIN_REDIS_PASSWORD SAYAGAIN_TOKEN GRAFANA_PASSWORD; do
     grep -q "^$name=" .env || echo "$name=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')" >>.env
 done
 echo "The secrets are in $PWD/.env"
+echo "Add /#token= and the value of SAYAGAIN_TOKEN to the gateway's address to open the console."

@@ -11,8 +11,9 @@ scrape_configs:
       - type: A
         port: 9100
         refresh_interval: 10s
-        names:
-          [capture, endpoint, features, ccp, dtw, gmm, hmm, hybrid, kohonen, vote, trainer, gateway, outlets, wyoming]
+        # The outlets are on the host's network, where they have no such name.
+        names: [capture, endpoint, features, ccp, dtw, gmm, hmm, hybrid, kohonen, encoder, text, vote, trainer,
+                gateway, wyoming]
     relabel_configs:
       - source_labels: [__meta_dns_name]
         target_label: service
