@@ -2,7 +2,7 @@
 export PATH := $(CURDIR)/.venv/bin:$(PATH):$(CURDIR)/.tools/uv/bin
 PYTHON := .venv/bin/python
 
-.PHONY: demo test lint soak bench setup
+.PHONY: demo test lint soak bench wheel setup
 
 demo: setup
 	.venv/bin/sayagain demo
@@ -21,6 +21,9 @@ soak: setup
 bench: setup
 	@scripts/setup.sh --group bench
 	$(PYTHON) -m tests.benchmarks "$(or $(CORPUS),$(SAYAGAIN_CORPUS))" $(ARGS)
+
+wheel: setup
+	scripts/check_wheel.sh $(or $(VERSION),3.15)
 
 setup:
 	@scripts/setup.sh

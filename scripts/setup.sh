@@ -1,6 +1,6 @@
 #!/bin/sh
-# Sets up a checkout: uv, the locked Python environment in .venv, and a Redis server. It installs only what
-# is missing, and says so first. Arguments are passed on to `uv sync`.
+# Sets up a checkout: uv, a C++ compiler, the locked Python environment in .venv, and a Redis server. It
+# installs only what is missing, and says so first. Arguments are passed on to `uv sync`.
 set -eu
 cd "$(dirname "$0")/.."
 PATH="$PWD/.venv/bin:$PATH:$PWD/.tools/uv/bin"
@@ -19,6 +19,19 @@ install_uv() {
     fi
     python3 -m venv --clear .tools/uv
     .tools/uv/bin/python -m pip install --quiet --disable-pip-version-check uv
+}
+
+# hmmlearn is built from its source. A Python that uv has yet to download brings its own headers.
+can_compile() {
+    c++ --version >/dev/null 2>&1 || return 1
+    python=$(uv python find 2>/dev/null) || return 0
+    "$python" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null
+}
+
+compiler_from_apt() {
+    have apt-get || return 1
+    say "installing g++ and python3-dev with apt, to build hmmlearn"
+    as_root apt-get update -qq && apt_install g++ python3-dev
 }
 
 have_redis() {
@@ -59,6 +72,9 @@ redis_from_conda_forge() {
 }
 
 uv --version >/dev/null 2>&1 || install_uv
+can_compile || compiler_from_apt ||
+    say "hmmlearn needs a C++ compiler and Python's headers: run \`xcode-select --install\` on macOS," \
+        "or \`dnf install gcc-c++ python3-devel\` on Fedora"
 [ -d .venv ] || say "installing the Python packages in uv.lock into .venv"
 # --inexact keeps what `make bench` added.
 uv sync --frozen --inexact "$@"

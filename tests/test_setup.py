@@ -10,7 +10,8 @@ from tests.support.tools import ROOT, require
 
 REDIS_7, REDIS_6 = (f"echo Redis server v={version} sha=0" for version in ("7.0.15", "6.0.16"))
 APT_7, APT_6 = (f"echo '  Candidate: 5:{version}-1'" for version in ("7.0.15", "6.0.16"))
-VENV = 'case "$2" in venv) mkdir -p $4/bin; cp "$0" $4/bin/python; cp "$0" $4/bin/uv;; esac'
+UV = '[ "$1" != python ]'  # It finds no Python, and so would download one.
+VENV = 'case "$2" in find) exit 1;; venv) mkdir -p $4/bin; cp "$0" $4/bin/python; cp "$0" $4/bin/uv;; esac'
 
 
 def set_up(tmp_path, **programs: str) -> tuple[str, str]:
@@ -20,7 +21,7 @@ def set_up(tmp_path, **programs: str) -> tuple[str, str]:
         folder.mkdir(parents=True)
     for name in ("cp", "dirname", "env", "grep", "ln", "mkdir", "sed"):
         (machine / name).symlink_to(require(name))
-    for name, body in {"id": "echo 0", **programs}.items():
+    for name, body in {"id": "echo 0", "c++": "", **programs}.items():
         program = machine / name.replace("_", "-")
         program.write_text(f'#!/bin/sh\necho "${{0##*/}} $*" >> "{notes}"\n{body}\n')
         program.chmod(0o755)
@@ -30,14 +31,30 @@ def set_up(tmp_path, **programs: str) -> tuple[str, str]:
 
 
 def test_a_machine_that_has_everything_gets_only_the_locked_packages(tmp_path):
-    said, ran = set_up(tmp_path, uv="", redis_server=REDIS_7, apt_get="", brew="")
+    said, ran = set_up(tmp_path, uv=UV, redis_server=REDIS_7, apt_get="", brew="")
     assert (said, "uv sync --frozen" in ran, "install" in ran) == ("", True, False)
 
 
 def test_uv_is_installed_into_the_checkout(tmp_path):
     said, ran = set_up(tmp_path, python3=VENV, valkey_server=REDIS_7)
     assert "installing uv" in said
-    assert re.search(r"python -m pip install .* uv\nuv sync", ran)
+    assert re.search(r"python -m pip install .* uv\n(.*\n)*uv sync", ran)
+
+
+@pytest.mark.parametrize(
+    "lack",
+    [{"c++": "exit 127", "uv": UV}, {"uv": "echo python3", "python3": "exit 1"}],
+    ids=["no compiler", "no headers"],
+)
+def test_what_builds_hmmlearn_is_installed_before_the_packages(tmp_path, lack):
+    said, ran = set_up(tmp_path, redis_server=REDIS_7, apt_get="", **lack)
+    assert "to build hmmlearn" in said
+    assert re.search(r"apt-get install .* g\+\+ python3-dev\nuv sync", ran)
+
+
+def test_with_no_way_to_install_a_compiler_it_says_how(tmp_path):
+    said, _ = set_up(tmp_path, uv=UV, redis_server=REDIS_7, **{"c++": "exit 127"})
+    assert "xcode-select --install" in said
 
 
 @pytest.mark.parametrize(
@@ -60,7 +77,7 @@ def test_uv_is_installed_into_the_checkout(tmp_path):
     ids=["Homebrew", "apt over an old Redis", "apt too old", "no root", "nothing"],
 )
 def test_redis_comes_from_whichever_package_manager_can_give_it(tmp_path, programs, announcement, command):
-    said, ran = set_up(tmp_path, uv="", **programs)
+    said, ran = set_up(tmp_path, uv=UV, **programs)
     assert announcement in said.splitlines()[-1]
     assert re.match(command, ran.splitlines()[-1])
 
