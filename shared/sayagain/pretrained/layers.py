@@ -44,7 +44,7 @@ class Layers:
         return self._biased(op.matmul(x, matrix, False, True), name)
 
     def convolution(self, x: Node, name: str, size: int, stride: int, padding: int = 0) -> Node:
-        """As a product with the windows laid side by side, which runs in 8 bits like any other."""
+        """As a product with the windows laid side by side, so that its weights stay in 8 bits."""
         x = op.pad(x, [padding, 0], [padding, 0], "constant") if padding else x
         stop = op.subtract(op.gather(op.shape_of(x), 0, 0), np.int64(size - 1))
         starts = op.unsqueeze(op.range(np.int64(0), stop, np.int64(stride), "i64"), 1)

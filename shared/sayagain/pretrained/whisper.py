@@ -25,6 +25,9 @@ def _filters() -> Floats:
 
 
 FILTERS = _filters()
+CENTRE_HZ = np.fft.rfftfreq(WINDOW, 1 / RATE_HZ) @ FILTERS / FILTERS.sum(axis=0)
+WHITE = FILTERS.sum(axis=0) * np.square(_TAPER).sum()
+"""(n_bands,) the mean power of white noise whose mean square is 1."""
 
 
 def mel_power(samples: Floats) -> Floats:

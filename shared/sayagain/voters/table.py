@@ -21,6 +21,7 @@ class Row(NamedTuple):
 TABLE: dict[Voter, Row] = {
     "ccp": Row("templates", "quick", variants=True),
     "dtw": Row("templates", "quick", variants=True),
+    "encoder": Row("encoder", "slow", needs="several_speakers"),
     "gmm": Row("templates", "quick"),
     "hmm": Row("templates", "quick"),
     "hybrid": Row("network", "slow"),
