@@ -21,6 +21,7 @@ class Part(msgspec.Struct, frozen=True):
     classes: tuple[str, ...]  # what its scores stand for, in order
     stale: bool = False  # trained on earlier recordings; its successor is on the way
     unit: float | None = None  # of its scores, if its settings put them on another scale than the default's
+    pretrained: str | None = None  # the downloaded model that it runs, which is not in its arrays
     takes: tuple[tuple[int, ...], ...] = ()  # a slow voter's: checksums of what taught each class
 
 

@@ -190,9 +190,8 @@ def _sweep(
     for time in range(len(emissions)):
         emitted, now = emissions[time], time + 1
         for arc in range(len(sources)):
-            for s in range(
-                np.uint32(bounds[arc]), np.uint32(min(bounds[arc] + EDGE_STATES + 1, bounds[arc + 1]))
-            ):
+            first, end = bounds[arc], bounds[arc + 1]
+            for s in range(np.uint32(first), np.uint32(min(first + EDGE_STATES + 1, end))):
                 entering[s] = scores[time, sources[arc]] + entry[s]
         for s in range(n_states):  # No branches, so that it runs on vectors.
             top, start = entering[s], np.int32(time)
@@ -209,9 +208,8 @@ def _sweep(
             starts[now, node], ends[now, node] = starts[time, node], ends[time, node]
         for arc in range(len(sources)):
             top, start, node = np.float32(NEVER), np.int32(0), targets[arc]
-            for s in range(
-                np.uint32(max(bounds[arc], bounds[arc + 1] - EDGE_STATES - 1)), np.uint32(bounds[arc + 1])
-            ):
+            first, end = bounds[arc], bounds[arc + 1]
+            for s in range(np.uint32(max(first, end - EDGE_STATES - 1)), np.uint32(end)):
                 if new[s + 2] + leave[s] > top:
                     top, start = new[s + 2] + leave[s], new_start[s + 2]
             if top > scores[now, node]:

@@ -17,6 +17,7 @@ class EndpointConfig(msgspec.Struct, frozen=True):
     longest_s: float = 4.0  # the longest command
     pause_s: float = 0.0  # the longest pause inside a command
     bandwidth_hz: int = RATE_HZ // 2
+    connected: bool = False  # a command may be several words, with pauses of any length between them
 
 
 class Heard(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,4 +1,4 @@
-"""Every template of a grammar, as one network of pieces of text. A piece may be part of a word: `light[s]`."""
+"""Every template of a grammar, as one network of pieces of text. A piece may be half a word: `light[s]`."""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -61,6 +61,8 @@ class Reader:
         # A whole command is a sentence of one word, which ends at a node of its own.
         links = [(node, word, to) for node, own in enumerate(graph.arcs) for word, to in own.items()]
         links += [(0, word, len(graph.arcs)) for word in wholes]
+        # Words with no takes all sound alike here, so one of them stands for all that join the same nodes.
+        links = list({(node, known.get(word), to): (node, word, to) for node, word, to in links}.values())
         sources, self._words, targets = zip(*links, strict=True)
         self._finals = np.isin(np.arange(len(graph.arcs) + 1), [*graph.finals, len(graph.arcs)])
         spoken = np.array([known.get(word, len(classes)) for word in self._words])

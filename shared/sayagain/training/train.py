@@ -15,7 +15,10 @@ from sayagain.endpoint.clip import cut
 from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.errors import SayagainError
 from sayagain.features.frames import extract
+from sayagain.grammar import compile_grammar
 from sayagain.model import Manifest, Model, Part, ignored_class, is_ignored
+from sayagain.sentences.lexicon import is_word, word_class
+from sayagain.sentences.teaching import sentence_endpoint, sequences, word_takes
 from sayagain.settings import IGNORE, Settings
 from sayagain.training.align import align
 from sayagain.training.heritage import fingerprints, inherited, outdated
@@ -47,29 +50,48 @@ def train(
     raise, to abandon the work. The model has version 0: its store numbers it.
     """
     report = progress or (lambda doing, share: None)
+    untaught = tuple(name for name in typed if not takes.get(name))
+    graph = compile_grammar(sentences, untaught) if sentences is not None or untaught else None
+    grammar = None if sentences is None else compile_grammar(sentences)
+    said = {
+        name: words
+        for name in takes
+        if grammar and name not in (IGNORE, *typed) and (words := grammar.split(name))
+    }
     endpoint = EndpointConfig(settings.detector, settings.denoiser, LONGEST_S)
-    aligned = _aligned(takes, endpoint, lambda share: report("aligning the takes", 0.04 * share))
-    commands = {name: own for name, own in aligned.items() if not is_ignored(name)}
-    if not commands:
+    aligned = _aligned(takes, said, endpoint, lambda share: report("aligning the takes", 0.04 * share))
+    taught = {name: own for name, own in aligned.items() if not is_ignored(name)}
+    commands = {name: own for name, own in taught.items() if not is_word(name)}
+    if not commands and graph is None:
         raise SayagainError("empty_vocabulary", f'"{vocab}" has no commands: enroll some first')
     grouped = list(aligned.values())
-    training_set = TrainingSet(grouped, settings, thorough, variety=variety(grouped))
+    training_set = TrainingSet(grouped, settings, thorough, variety=variety(grouped) if grouped else 0.0)
+    endpoint = tuned_endpoint(endpoint, taught.values()) if taught else replace(endpoint, longest_s=0.0)
+    if graph is not None:
+        endpoint = sentence_endpoint(endpoint, graph, taught)
+        spoken = graph if grammar else replace_fields(graph, language=settings.language)
+        training_set = replace_fields(training_set, graph=spoken, sequences=sequences(graph, list(aligned)))
     manifest = Manifest(
         vocab=vocab,
         source=source,
         complete=False,
-        commands=tuple(commands),
+        commands=tuple(dict.fromkeys([*commands, *(graph.intents if graph else ())])),
         settings=settings,
-        endpoint=tuned_endpoint(endpoint, commands.values()),
+        endpoint=endpoint,
         parts={},
-        n_takes=median(map(len, commands.values())),
+        n_takes=median(map(len, (commands or taught).values())) if taught else 0,
         multi_speaker=training_set.multi_speaker,
         sentences=sentences,
-        typed=tuple(name for name in typed if name not in takes),
-        advice=advise(commands),
+        typed=untaught,
+        advice=advise(commands) if commands else (),
     )
     model, marks = Model(manifest, {}), fingerprints(aligned, takes)
-    has = {"takes": True, "several_speakers": training_set.multi_speaker, "text": False}
+    has = {
+        "takes": bool(taught),
+        "several_speakers": training_set.multi_speaker,
+        "text": graph is not None
+        and (settings.voters == ("text",) or any(word_class(word) not in taught for word in graph.words)),
+    }
     wanted = [voter for voter, row in TABLE.items() if voter in settings.voters and has[row.needs]]
     slow = [voter for voter in wanted if TABLE[voter].tier == "slow"]
     quick = [voter for voter in wanted if voter not in slow]
@@ -87,10 +109,17 @@ def train(
         except Unavailable as lack:
             advice = (*model.manifest.advice, str(lack))
             return Model(replace(model.manifest, advice=advice), model.arrays)
-        part = Part(_key(arrays), tuple(marks), unit=score_unit(voter, arrays, settings, grouped))
+        part = Part(
+            _key(arrays),
+            () if TABLE[voter].needs == "text" else tuple(marks),
+            unit=score_unit(voter, arrays, settings, grouped),
+            pretrained=str(arrays["pretrained"]) if "pretrained" in arrays else None,
+        )
         return _with_part(model, voter, replace(part, takes=tuple(marks.values()) * (voter in slow)), arrays)
 
-    for index, voter in enumerate(quick or [STAND_IN] * (not thorough or not slow)):
+    answers = any(TABLE[voter].needs != "text" for voter in (wanted if thorough else quick))
+    stand_in = [STAND_IN] if taught and not answers and wanted != ["text"] else []
+    for index, voter in enumerate(stand_in + quick):
         model = with_trained(voter, 0.04 + 0.01 * index, 0.01)
     for voter in slow:
         if previous and voter in previous.arrays:
@@ -100,6 +129,9 @@ def train(
         if index and publish:
             publish(model)
         model = with_trained(voter, 0.1 + 0.9 * index / len(slow), 0.9 / len(slow))
+    if not model.manifest.parts:
+        lack = model.manifest.advice[-1:] or [f'no voter of "{vocab}" can hear a word that has no takes']
+        raise SayagainError("model_unavailable", lack[0])
     report("trained", 1.0)
     return Model(replace(model.manifest, complete=thorough), model.arrays)
 
@@ -115,20 +147,28 @@ def _with_part(model: Model, voter: Voter, part: Part, arrays: Arrays) -> Model:
 
 
 def _aligned(
-    takes: Mapping[str, Sequence[Audio]], endpoint: EndpointConfig, progress: Callable[[float], None]
+    takes: Mapping[str, Sequence[Audio]],
+    said: Mapping[str, Sequence[str]],
+    endpoint: EndpointConfig,
+    progress: Callable[[float], None],
 ) -> dict[str, list[Take]]:
+    """Each class's takes. `said` gives the words of the folders that teach the grammar's words."""
     groups = {name: own for name, own in takes.items() if name != IGNORE}
     # A vocabulary hears no more than its narrowest command did. Sounds to ignore have no say in that.
     narrowest = min((a.bandwidth_hz for own in groups.values() for a in own), default=endpoint.bandwidth_hz)
     endpoint = replace(endpoint, bandwidth_hz=narrowest)
     groups |= {ignored_class(number): [audio] for number, audio in enumerate(takes.get(IGNORE, ()))}
-    aligned = {}
+    aligned, sentences = {}, []
     for index, (name, own) in enumerate(groups.items()):
         progress(index / len(groups))
-        utterances = [cut(audio, endpoint) for audio in own]
-        if frames := [extract(utterance) for utterance in utterances if utterance.scorable]:
+        n_words = len(said.get(name, ()))
+        whole = replace(endpoint, longest_s=max(LONGEST_S, n_words), connected=n_words > 1)
+        frames = [extract(utterance) for audio in own if (utterance := cut(audio, whole)).scorable]
+        if name in said:
+            sentences += [(said[name], one) for one in frames]
+        elif frames:
             aligned[name] = align(frames)
-    return aligned
+    return aligned | word_takes(sentences)
 
 
 def _key(arrays: Arrays) -> str:

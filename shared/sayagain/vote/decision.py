@@ -8,6 +8,8 @@ from sayagain.endpoint.utterance import Heard
 from sayagain.errors import SayagainError
 from sayagain.model import Manifest, is_ignored
 from sayagain.result import Reason, Result
+from sayagain.sentences.decision import decide_sentence
+from sayagain.sentences.lexicon import grammar_of
 from sayagain.settings import VOTERS, Voter
 from sayagain.vote.confidence import probability_right
 from sayagain.vote.fusion import fuse
@@ -34,6 +36,14 @@ def decide(
     manifest: Manifest, heard: Heard, scores: Mapping[Voter, Scores], asked: Sequence[Voter]
 ) -> Result:
     """Voters that were asked and gave no scores are reported as missing, and count against accepting."""
+    if (graph := grammar_of(manifest)) is not None:
+        return decide_sentence(manifest, graph, heard, scores, asked, _decide_whole)
+    return _decide_whole(manifest, heard, scores, asked)
+
+
+def _decide_whole(
+    manifest: Manifest, heard: Heard, scores: Mapping[Voter, Scores], asked: Sequence[Voter]
+) -> Result:
     missing = tuple(voter for voter in asked if voter not in scores)
     tally = fuse(manifest, scores, heard.snr_db or 0.0)
     command = best = runner_up = None

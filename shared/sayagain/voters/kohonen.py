@@ -119,14 +119,11 @@ class Recognizer:
         self._codes = Densities(arrays)
         self._lanes = Lanes(arrays["sizes"])
         self._spelling = arrays["spelling"][self._lanes.rows]
-        self.chains, self._codes_in_order = (
-            Chains(arrays["sizes"], np.log(TEMPLATE_MOVES)),
-            arrays["spelling"],
-        )
+        self.chains = Chains(arrays["sizes"], np.log(TEMPLATE_MOVES))
 
     def emissions(self, frames: Frames) -> Floats:
         match = self._codes.match(frames.as_wavelets(self._settings.wavelets))
-        return match.emissions().take(self._codes_in_order, axis=1)
+        return match.emissions().take(self._spelling[self._lanes.columns], axis=1)
 
     def score(self, frames: Frames) -> Scores:
         heard = frames.as_wavelets(self._settings.wavelets)

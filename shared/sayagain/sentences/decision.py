@@ -1,0 +1,148 @@
+"""From the voters' readings to a result, in a vocabulary with sentences."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from sayagain.audio.signal import STEP_S
+from sayagain.endpoint.utterance import Heard
+from sayagain.grammar import Graph
+from sayagain.model import Manifest
+from sayagain.result import Reason, Result, Word
+from sayagain.sentences.lexicon import is_whole, is_word, word_of
+from sayagain.sentences.pooling import Judge, Pool, Words
+from sayagain.sentences.reading import Reading
+from sayagain.sentences.trust import Verdict
+from sayagain.sentences.verdicts import from_takes, from_text
+from sayagain.voters.base import Scores
+from sayagain.voters.table import TABLE, Family, Voter
+
+type DecideWhole = Callable[[Manifest, Heard, Mapping[Voter, Scores], Sequence[Voter]], Result]
+
+WEIGHTS: dict[Family, float] = {"templates": 1.0, "network": 1.5}  # a family's voters share its weight
+STRANGER_WEIGHT = 0.2  # what is left of the templates' when the speaker may be none of those who taught them
+MISSING_PENALTY = 0.15  # of the confidence, if the weightiest family was asked and did not answer
+NOISY_DB = 3.0  # below this SNR, doubt is put down to the noise
+
+
+def decide_sentence(
+    manifest: Manifest,
+    graph: Graph,
+    heard: Heard,
+    scores: Mapping[Voter, Scores],
+    asked: Sequence[Voter],
+    decide_whole: DecideWhole,
+) -> Result:
+    """`decide_whole` judges a whole command, just as it would in a vocabulary that had no sentences."""
+    readings = {voter: own.reading for voter, own in scores.items() if own.reading and own.reading.hypotheses}
+    spelled = next((reading for reading in readings.values() if reading.odds is not None), None)
+    pool = _pool(manifest, graph, {voter: own for voter, own in readings.items() if own.odds is None})
+    recorded = {
+        word_of(name) for voter in readings for name in manifest.parts[voter].classes if is_word(name)
+    }
+    missing = tuple(voter for voter in asked if voter not in scores)
+    taught = from_takes(pool, recorded) if pool else None
+    if taught is None or is_whole(taught.words[0]):
+        own = {voter: one for voter, one in scores.items() if one.fit}
+        result = decide_whole(manifest, heard, own, [v for v in asked if v in own or v in missing])
+    else:
+        unheard = {TABLE[voter].family for voter in missing} - {TABLE[voter].family for voter in scores}
+        kept = 1 - MISSING_PENALTY * (max(WEIGHTS, key=WEIGHTS.__getitem__) in unheard)
+        result = _result(manifest, graph, heard, taught, kept)
+    if spelled is not None:
+        typed = from_text(graph, spelled, pool, recorded)
+        has_typed = any(word not in recorded for word in typed.words)
+        result = _surer(manifest, result, _result(manifest, graph, heard, typed), has_typed=has_typed)
+    elif result.best is None and pool:  # Only sentences with a word that no voter knows fit at all.
+        words, spans = (top := pool.judges[0].reading.hypotheses[0]).words, top.spans
+        result = _result(manifest, graph, heard, Verdict(words, spans, [0] * len(words), {"unknown_word": 0}))
+    if result.text is None:
+        return result
+    votes = {
+        voter: _named(manifest, graph, [h.words for h in own.hypotheses]) for voter, own in readings.items()
+    }
+    return replace(result, votes={voter: name for voter, name in votes.items() if name}, missing=missing)
+
+
+def _pool(manifest: Manifest, graph: Graph, readings: Mapping[Voter, Reading]) -> Pool | None:
+    """A stale voter knows nothing of the newest takes, so it counts only when no other does."""
+    counted = [voter for voter in readings if not manifest.parts[voter].stale] or list(readings)
+    sizes = Counter(TABLE[voter].family for voter in counted)
+    trust = {
+        "templates": STRANGER_WEIGHT if manifest.multi_speaker else 1.0,
+        "network": min(1.0, 2 * manifest.settings.hybrid.effort) ** 2,
+    }
+    families = {voter: TABLE[voter].family for voter in counted}
+    weights = {voter: WEIGHTS[family] * trust[family] / sizes[family] for voter, family in families.items()}
+    judges = [Judge(readings[voter], weights[voter] / sum(weights.values()), graph) for voter in counted]
+    return Pool(graph, sorted(judges, key=lambda judge: -judge.weight)) if judges else None
+
+
+def _named(manifest: Manifest, graph: Graph, sentences: Sequence[Words]) -> str | None:
+    """The command of the first sentence that has one."""
+    for words in sentences:
+        meaning = None if is_whole(words[0]) else graph.parse(words)
+        if (name := meaning.command if meaning else words[0][1:]) in manifest.commands:
+            return name
+    return None
+
+
+def _needed(manifest: Manifest, command: str | None) -> float:
+    return manifest.settings.command_min_confidence.get(command or "", manifest.settings.min_confidence)
+
+
+def _result(manifest: Manifest, graph: Graph, heard: Heard, verdict: Verdict, kept: float = 1.0) -> Result:
+    meaning = graph.parse(verdict.words)
+    assert meaning is not None
+    confidence, snr_db = verdict.confidence * kept, heard.snr_db or 0.0
+    reason: Reason | None = heard.problem or (
+        None if meaning.command in manifest.commands else "unknown_word"
+    )
+    if reason:
+        confidence = 0.0
+    elif confidence < _needed(manifest, meaning.command):
+        reason = "too_noisy" if snr_db < NOISY_DB else verdict.doubt
+    times = [[round(heard.offset_s + STEP_S * step, 3) for step in span] for span in verdict.spans]
+    return Result(
+        vocab=manifest.vocab,
+        version=manifest.version,
+        command=None if reason else meaning.command,
+        best=meaning.command,
+        confidence=round(confidence, 4),
+        reason=reason,
+        runner_up=verdict.runner_up and _named(manifest, graph, [verdict.runner_up]) or None,
+        say_again=reason in ("incomplete", "ambiguous", "extra_speech"),
+        slots=meaning.slots,
+        text=meaning.text,
+        words=tuple(
+            Word(graph.spellings[word], start_s, end_s, round(max(sure, 0.0), 4))
+            for word, (start_s, end_s), sure in zip(verdict.words, times, verdict.sureness, strict=True)
+        ),
+        start_s=times[0][0],
+        end_s=times[-1][1],
+        emitted_s=heard.emitted_s and round(heard.emitted_s, 3),
+        snr_db=heard.snr_db and round(heard.snr_db, 1),
+        warnings=heard.warnings,
+    )
+
+
+def _surer(manifest: Manifest, taught: Result, typed: Result, *, has_typed: bool) -> Result:
+    """Of the takes' result and the text's. The text of a recorded word never counts against its takes."""
+    if taught.reason == "ignored" or (
+        not has_typed and taught.best and taught.confidence >= typed.confidence
+    ):
+        return taught
+    if (taught.best, taught.slots) == (typed.best, typed.slots) or taught.best is None:
+        return taught if taught.best and taught.confidence >= typed.confidence else typed
+    if not has_typed and taught.command:
+        return taught
+    other, best = sorted((taught, typed), key=lambda result: result.confidence)
+    # They cannot both be right, so each one's odds are those of being right while the other is wrong.
+    both = best.confidence * other.confidence
+    confidence = round((best.confidence - both) / (1 - both), 4) if both < 1 else 0.5
+    if best.command is None or confidence >= _needed(manifest, best.command):
+        return replace(best, confidence=confidence)
+    return replace(
+        best, command=None, confidence=confidence, reason="ambiguous", runner_up=other.best, say_again=True
+    )
