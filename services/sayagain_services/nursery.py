@@ -213,6 +213,10 @@ def _take_over(request: _Request, outputs: list[int]) -> None:
     for number, descriptor in enumerate([os.open(os.devnull, os.O_RDONLY), *outputs]):
         os.dup2(descriptor, number)
         os.close(descriptor)
+    # The old objects remember what they were opened on, such as whether it can seek.
+    sys.stdout, sys.stderr = (
+        os.fdopen(number, "w", buffering=1, errors="backslashreplace", closefd=False) for number in (1, 2)
+    )
     os.environb.clear()
     os.environb.update(request.env)
     sys.argv = ["-c", "worker", request.stage]

@@ -178,7 +178,7 @@ def test_every_operation_needs_the_token(locked):
     for path, methods in paths.items():
         for method in methods:
             for header in ("", "Bearer", "Bearer wrong", f"Basic {TOKEN}", f"Bearer {TOKEN}x"):
-                url = path.format(vocab="nowhere", take="0")
+                url = path.format(vocab="nowhere", take="0", entry="0")
                 if locked.request(method, url, headers={"Authorization": header}).status_code != 401:
                     open_to_all.add(path)
     assert open_to_all == {"/healthz", "/readyz"}
