@@ -40,6 +40,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     reads_waveform: bool = False  # some voter needs the samples as well as the frames
     sentences: str | None = None  # the text of sentences.yaml
     typed: tuple[str, ...] = ()  # commands that have no takes: each is a sentence of its own name
+    unavailable: tuple[Voter, ...] = ()  # voters that could not be trained, for want of a download, say
     advice: tuple[str, ...] = ()  # for the user: commands that sound alike, too few takes
 
 

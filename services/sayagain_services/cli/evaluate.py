@@ -7,6 +7,7 @@ import typer
 
 import sayagain
 from sayagain.errors import SayagainError
+from sayagain.evaluation.outcome import Plan
 from sayagain_services.cli import options
 from sayagain_services.cli.output import plain, print_table, show_progress
 
@@ -37,37 +38,27 @@ def evaluate(
     """Test a vocabulary on its own takes, held out in turn, in noise."""
     from sayagain.evaluation import holdout
     from sayagain.evaluation.report import render
-    from sayagain.evaluation.summary import summarize
 
     if not report.absolute().parent.is_dir():
         raise SayagainError("storage_failed", f"cannot write {report}: there is no such folder")
-    own_noise = None if noise is None else holdout.read_noise(noise)
-    vocabulary, recordings = holdout.read_archive(sayagain.connect().export_archive(vocab))
-    if voters is not None:
-        vocabulary = vocabulary.with_changes({"voters": options.voter_list(voters)})
+    archive = sayagain.connect().export_archive(vocab, skip_missing=True)
+    chosen = options.voter_list(voters)
+    plan = Plan(tuple(snr or Plan().snrs_db), folds, tuple(chosen) if chosen else None)
     with show_progress() as progress:
-        trials = holdout.run_trials(
-            recordings,
-            vocabulary.settings,
-            noise=own_noise,
-            snrs_db=snr or holdout.SNRS_DB,
-            folds=folds,
-            progress=progress,
-        )
-    summary = summarize(
-        vocabulary.name, "a made-up engine" if noise is None else noise.name, recordings, trials
-    )
+        summary = holdout.evaluate(archive, plan, progress, noise)
 
     print(
         plain(f'"{summary.vocab}": percent of {summary.tested} held-out takes. Noise: {summary.noise}.'),
         end="\n\n",
     )
-    rows = (summary.accuracy | summary.outcomes).items()
+    rows = (summary.accuracy | summary.sentences | summary.outcomes).items()
     print_table(
         ("", *summary.conditions),
         ((row, *(f"{v:.1f}" for v in values)) for row, values in rows),
         numbers_from=1,
     )
+    for command, why in summary.weak.items():
+        print("\n" + plain(f'Weak: "{command}" {why}.'))
     if summary.confusions:
         print()
         pairs = summary.confusions[:_PAIRS_SHOWN]
@@ -76,15 +67,13 @@ def evaluate(
         print()
         print_table(
             ("command", "take", "file", "check it"),
-            (
-                (s.recording.command, s.recording.id, s.recording.name, "; ".join(s.doubts))
-                for s in summary.suspects
-            ),
+            ((s.command, s.take, s.name, "; ".join(s.doubts)) for s in summary.suspects),
         )
     if summary.untested:
         print(f"\nNot tested, for want of a second take: {', '.join(summary.untested)}")
+    page = render(summary, holdout.read_archive(archive)[1])
     try:
-        report.write_text(render(summary, recordings), encoding="utf-8", errors="replace")
+        report.write_text(page, encoding="utf-8", errors="replace")
     except OSError as error:
         raise SayagainError("storage_failed", f"cannot write {report}: {error.strerror}") from error
     print(f"\nThe report is in {report}.")

@@ -1,8 +1,8 @@
 """Cross-validation: every take is judged by a model that was trained without it."""
 
+import random
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -16,40 +16,43 @@ from sayagain.audio.stream import open_stream
 from sayagain.backend import Progress
 from sayagain.engine import Engine
 from sayagain.errors import SayagainError
+from sayagain.evaluation.material import Recording, deal, items
 from sayagain.evaluation.noise import band_power, engine_noise, in_noise
-from sayagain.result import Result
-from sayagain.settings import IGNORE, Settings
+from sayagain.evaluation.outcome import Plan, Summary
+from sayagain.evaluation.summary import Trial, summarize
+from sayagain.grammar import compile_grammar
 from sayagain.training import train
 from sayagain.vocabulary.archive import unpack
 from sayagain.vocabulary.index import Vocabulary
 
-SNRS_DB = (12.0, 6.0, 0.0)
 _NOISE_S = 300  # Of a longer recording, only this much is used.
 _SILENT_POWER = 1e-12
 _TRAINING_SHARE = 0.9  # Of a fold's time; only the progress bar depends on it.
 
 
-@dataclass(frozen=True, eq=False)
-class Recording:
-    command: str
-    id: str
-    name: str
-    audio: Audio
-
-
-@dataclass(frozen=True)
-class Trial:
-    recording: Recording
-    snr_db: float | None  # None: as it was recorded
-    result: Result
+def evaluate(archive: bytes, plan: Plan, progress: Progress, noise: Path | None = None) -> Summary:
+    """With no recording of a `noise`, a made-up engine is heard."""
+    own_noise = None if noise is None else read_noise(noise)
+    vocabulary, recordings = read_archive(archive)
+    if plan.voters is not None:
+        vocabulary = vocabulary.with_changes({"voters": list(plan.voters)})
+    trials = run_trials(vocabulary, recordings, plan, own_noise, progress)
+    return summarize(vocabulary.name, "a made-up engine" if noise is None else noise.name, recordings, trials)
 
 
 def read_archive(archive: bytes) -> tuple[Vocabulary, list[Recording]]:
     """An export is the one form in which every backend hands over a whole vocabulary."""
     vocabulary, new_takes = unpack(archive)
     ids = (take.id for takes in vocabulary.takes.values() for take in takes)
+    words = vocabulary.word_folders
     return vocabulary, [
-        Recording(new.command, take_id, new.name, decode(new.audio, new.noise_channel, name=new.name))
+        Recording(
+            new.command,
+            take_id,
+            new.name,
+            decode(new.audio, new.noise_channel, name=new.name),
+            words.get(new.command, ()),
+        )
         for take_id, new in zip(ids, new_takes, strict=True)
     ]
 
@@ -73,20 +76,27 @@ def read_noise(path: Path) -> Floats:
 
 
 def run_trials(
+    vocabulary: Vocabulary,
     recordings: Sequence[Recording],
-    settings: Settings,
-    *,
+    plan: Plan,
     noise: Floats | None = None,
-    snrs_db: Sequence[float] = SNRS_DB,
-    folds: int = 5,
     progress: Progress = lambda doing, share: None,
 ) -> list[Trial]:
-    """Each take, as recorded and at each SNR. A command's only take is never held out."""
-    rng = np.random.default_rng(0)
+    """All that is held out, as recorded and at each SNR."""
+    rng, chooser = np.random.default_rng(0), random.Random(0)
     noise = engine_noise(30, rng) if noise is None else noise
-    held_out = _deal(recordings, folds)
+    graph = None if vocabulary.sentences is None else compile_grammar(vocabulary.sentences)
+    dealt = [
+        (fold, list(items(fold, graph, chooser)))
+        for fold in deal(recordings, min(plan.folds, len(recordings)))
+    ]
+    held_out = [(set(hidden), tested) for hidden, tested in dealt if tested]
+    if not held_out:
+        raise SayagainError(
+            "no_takes", "no sentence can be held out: record more whole sentences or single words"
+        )
     trials = []
-    for fold, tested in enumerate(held_out):
+    for fold, (hidden, tested) in enumerate(held_out):
 
         def report(doing: str, share: float, fold: int = fold) -> None:
             progress(
@@ -94,35 +104,27 @@ def run_trials(
                 (fold + _TRAINING_SHARE * share) / len(held_out),
             )
 
-        takes, hidden = defaultdict(list), set(tested)
+        takes = defaultdict(list)
         for recording in recordings:
             if recording not in hidden:
                 takes[recording.command].append(recording.audio)
-        engine = Engine(
-            train("evaluation", f"fold {fold}", dict(takes), settings, thorough=True, progress=report)
+        model = train(
+            "evaluation",
+            f"fold {fold}",
+            dict(takes),
+            vocabulary.settings,
+            sentences=vocabulary.sentences,
+            typed=vocabulary.typed,
+            thorough=True,
+            progress=report,
         )
+        engine = Engine(model)
         report("testing", 1.0)
-        for recording in tested:
-            trials.append(Trial(recording, None, engine.recognize(recording.audio)))
-            for snr_db in sorted(set(snrs_db), reverse=True):
-                trials.append(
-                    Trial(recording, snr_db, engine.recognize(_noisy(recording.audio, noise, snr_db, rng)))
-                )
+        for item in tested:
+            trials.append(Trial(item, None, engine.recognize(item.audio)))
+            for snr_db in sorted(set(plan.snrs_db), reverse=True):
+                trials.append(Trial(item, snr_db, engine.recognize(_noisy(item.audio, noise, snr_db, rng))))
     return trials
-
-
-def _deal(recordings: Sequence[Recording], folds: int) -> list[list[Recording]]:
-    by_command = defaultdict(list)
-    for recording in recordings:
-        if recording.command != IGNORE:
-            by_command[recording.command].append(recording)
-    testable = [takes for takes in by_command.values() if len(takes) > 1]
-    if not testable:
-        raise SayagainError(
-            "no_takes", "there is nothing to hold out: record at least two takes of a command"
-        )
-    folds = min(folds, max(map(len, testable)))
-    return [[recording for takes in testable for recording in takes[fold::folds]] for fold in range(folds)]
 
 
 def _noisy(audio: Audio, noise: Floats, snr_db: float, rng: np.random.Generator) -> Audio:

@@ -4,6 +4,8 @@ SNR is the power of the active speech over the power of the noise, both within 3
 which masks nothing does not count. Speech is active in the 20 ms frames within 25 dB of its loudest.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from sayagain.arrays import Floats
@@ -12,6 +14,7 @@ from sayagain.audio.signal import RATE_HZ
 FRAME = RATE_HZ // 50
 _BAND_HZ = (300, 3400)
 _ACTIVE = 10**-2.5
+_EDGE_FRAMES = 2  # A word's faint edges are kept when it is joined to another.
 _LEAD, _TAIL = round(0.6 * RATE_HZ), round(0.3 * RATE_HZ)  # The noise alone, before and after the take.
 
 
@@ -27,6 +30,19 @@ def band_power(samples: Floats) -> Floats:
 def speech_power(samples: Floats) -> float:
     power = band_power(samples)
     return float(power[power >= _ACTIVE * power.max()].mean())
+
+
+def joined(takes: Sequence[Floats], pause_s: float = 0.0) -> Floats:
+    """The active speech of each take, equally loud, one after another and with silence round them all."""
+    parts = []
+    for take in takes:
+        power = band_power(take)
+        first, last = np.flatnonzero(power >= _ACTIVE * power.max())[[0, -1]]
+        word = take[max(0, first - _EDGE_FRAMES) * FRAME : (last + 1 + _EDGE_FRAMES) * FRAME]
+        fade = np.minimum(np.arange(len(word)), np.arange(len(word))[::-1]).clip(0, FRAME // 4) / (FRAME // 4)
+        parts.append(np.pad(word * fade / np.sqrt(speech_power(take)), (0, round(pause_s * RATE_HZ))))
+    speech = np.pad(np.concatenate(parts), _TAIL)
+    return np.asarray(0.5 * speech / np.abs(speech).max(), np.float32)
 
 
 def engine_noise(seconds: float, rng: np.random.Generator) -> Floats:

@@ -8,6 +8,7 @@ import io
 import shlex
 from collections.abc import Sequence
 from importlib.resources import files
+from itertools import cycle
 
 import jinja2
 import numpy as np
@@ -18,9 +19,11 @@ from matplotlib.figure import Figure
 from sayagain.arrays import Floats
 from sayagain.endpoint.clip import cut
 from sayagain.endpoint.utterance import EndpointConfig
-from sayagain.evaluation.holdout import Recording
-from sayagain.evaluation.summary import VOTE, Summary
+from sayagain.evaluation.material import Recording
+from sayagain.evaluation.outcome import Summary
+from sayagain.evaluation.summary import VOTE
 from sayagain.limits import MAX_CLIP_S
+from sayagain.settings import IGNORE
 from sayagain.voters.ccp import portrait
 
 _OUTCOME_COLOURS = ("#1a7f5a", "#c9ced6", "#c62f3e")
@@ -32,13 +35,14 @@ def render(summary: Summary, recordings: Sequence[Recording]) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters.update(shell=shlex.quote, waveform=_waveform)
     template = environment.from_string((files(__package__) / "report.html").read_text(encoding="utf-8"))
-    doubted = {suspect.recording for suspect in summary.suspects}
+    doubted = {(suspect.command, suspect.take) for suspect in summary.suspects}
     by_command: dict[str, list[Recording]] = {}
-    for recording in sorted(recordings, key=lambda recording: recording in doubted):
+    for recording in sorted(recordings, key=lambda recording: (recording.command, recording.id) in doubted):
         by_command.setdefault(recording.command, []).append(recording)
-    shown = sorted([*summary.by_command, *summary.untested])[:_MOST_SHOWN]
+    shown = sorted(by_command.keys() - {IGNORE})[:_MOST_SHOWN]
     return template.render(
         summary=summary,
+        takes={(recording.command, recording.id): recording for recording in recordings},
         confusions=summary.confusions[:_MOST_SHOWN],
         accuracy_plot=_accuracy_plot(summary),
         outcome_plot=_outcome_plot(summary),
@@ -48,7 +52,7 @@ def render(summary: Summary, recordings: Sequence[Recording]) -> str:
 
 def _accuracy_plot(summary: Summary) -> str:
     figure, axes = _figure("Likeliest command is right (%)")
-    for (voter, values), marker in zip(summary.accuracy.items(), "osD^vPX", strict=False):
+    for (voter, values), marker in zip(summary.accuracy.items(), cycle("osD^vPX")):
         style = ("k-o", 2.5) if voter == VOTE else (f"-{marker}", 1.2)
         axes.plot(summary.conditions, values, style[0], linewidth=style[1], markersize=4, label=voter)
     axes.set_ylim(min(min(map(min, summary.accuracy.values())) - 3, 90), 101)

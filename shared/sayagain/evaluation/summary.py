@@ -1,96 +1,139 @@
 """What the trials of a vocabulary add up to."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import fmean, median
 
-from sayagain.evaluation.holdout import Recording, Trial
+from rapidfuzz.distance import Levenshtein
+
+from sayagain.evaluation.material import Item, Recording
 from sayagain.evaluation.noise import band_power
+from sayagain.evaluation.outcome import Summary, Suspect
+from sayagain.grammar import word_key
+from sayagain.result import Result
 from sayagain.settings import IGNORE
 
 VOTE = "vote"
 _LOUD_EDGE = 0.1  # A first or last frame within 10 dB of the loudest is the middle of a sound.
 _ODD_CONFIDENCE = 0.1  # Of the median. Rejection alone would also flag good takes, a few in a hundred.
 _ODD_LENGTH = 1.7  # Takes of one command by one speaker seldom differ from their median by this factor.
+_WEAK_PERCENT = 70  # One take lost in four or five may be chance.
+_WEAK_LAG = 25  # Points below the median command, on average over the conditions.
+_REMEDY = "record more takes, or choose longer words that are unlike the others"
 
 
 @dataclass(frozen=True)
-class Suspect:
-    recording: Recording
-    doubts: tuple[str, ...]
+class Trial:
+    item: Item
+    snr_db: float | None  # None: as it was recorded
+    result: Result
 
+    @property
+    def named(self) -> bool:
+        """The likeliest command is the right one, and so is each of its slots."""
+        slots = self.item.meaning.slots if self.item.meaning else {}
+        return (self.result.best, self.result.slots) == (self.item.command, slots)
 
-@dataclass(frozen=True)
-class Summary:
-    """Each row of percentages has one for each of `conditions`."""
+    @property
+    def accepted(self) -> bool:
+        return self.named and self.result.command is not None
 
-    vocab: str
-    noise: str
-    tested: int
-    conditions: tuple[str, ...]
-    accuracy: dict[str, list[float]]  # how often each voter's choice, and the vote's `best`, is right
-    outcomes: dict[str, list[float]]  # what a user would get, rejection included
-    by_command: dict[str, list[float]]  # accepted and right
-    confusions: list[tuple[str, str, int]]  # said, taken for, times; the commonest first
-    suspects: list[Suspect]
-    untested: list[str]
+    @property
+    def heard_words(self) -> list[str]:
+        return [word_key(word.text) for word in self.result.words]
+
+    def confusions(self) -> Iterator[tuple[str, str]]:
+        """What was said and what it was taken for: two commands, or two words of one command's sentences."""
+        if self.result.best not in (None, self.item.command):
+            yield self.item.command, self.result.best
+        elif self.item.meaning:
+            for edit in Levenshtein.editops(self.item.words, self.heard_words):
+                if edit.tag == "replace":
+                    yield self.item.words[edit.src_pos], self.heard_words[edit.dest_pos]
 
 
 def summarize(vocab: str, noise: str, recordings: Sequence[Recording], trials: Sequence[Trial]) -> Summary:
     snrs_db = list(dict.fromkeys(trial.snr_db for trial in trials))
 
+    def columns(among: Sequence[Trial]) -> list[list[Trial]]:
+        return [[trial for trial in among if trial.snr_db == snr_db] for snr_db in snrs_db]
+
     def percent(holds: Callable[[Trial], bool], among: Sequence[Trial] = trials) -> list[float]:
-        columns = ([holds(trial) for trial in among if trial.snr_db == snr_db] for snr_db in snrs_db)
-        return [100 * sum(column) / len(column) for column in columns]
+        return [100 * fmean(map(holds, column)) for column in columns(among)]
 
     def voted_right(voter: str) -> list[float]:
-        return percent(lambda t: t.result.votes.get(voter) == t.recording.command)
+        return percent(lambda t: t.result.votes.get(voter) == t.item.command)
 
-    def accepted(trial: Trial) -> bool:
-        return trial.result.command == trial.recording.command
-
-    by_command = defaultdict(list)
+    by_command, by_folder = defaultdict(list), defaultdict(list)
     for trial in trials:
-        by_command[trial.recording.command].append(trial)
+        by_command[trial.item.command].append(trial)
+        if trial.item.recording and trial.snr_db is None:
+            by_folder[trial.item.recording.command].append(trial)
+    accepted = {name: percent(lambda t: t.accepted, among) for name, among in sorted(by_command.items())}
     voters = sorted({voter for trial in trials for voter in trial.result.votes})
-    confusions = Counter(
-        (t.recording.command, t.result.best)
-        for t in trials
-        if t.result.best and t.result.best != t.recording.command
-    )
+    confusions = Counter(pair for trial in trials for pair in trial.confusions())
+    conditions = tuple("as recorded" if snr_db is None else f"{snr_db:g} dB" for snr_db in snrs_db)
+    sentences = {}
+    if spoken := [trial for trial in trials if trial.item.meaning]:
+        sentences["sentence accuracy"] = percent(lambda t: t.named, spoken)
+        sentences["word accuracy"] = [_word_accuracy(column) for column in columns(spoken)]
     return Summary(
         vocab,
         noise,
         tested=len(trials) // len(snrs_db),
-        conditions=tuple("as recorded" if snr_db is None else f"{snr_db:g} dB" for snr_db in snrs_db),
+        conditions=conditions,
         accuracy={voter: voted_right(voter) for voter in voters}
-        | {VOTE: percent(lambda t: t.result.best == t.recording.command)},
+        | {VOTE: percent(lambda t: t.result.best == t.item.command)},
         outcomes={
-            "accepted": percent(accepted),
+            "accepted": percent(lambda t: t.accepted),
             "say again": percent(lambda t: t.result.command is None),
-            "wrong command": percent(lambda t: t.result.command not in (None, t.recording.command)),
+            "wrong command": percent(lambda t: t.result.command is not None and not t.named),
         },
-        by_command={command: percent(accepted, among) for command, among in sorted(by_command.items())},
+        by_command=accepted,
         confusions=[(said, best, times) for (said, best), times in confusions.most_common()],
-        suspects=[suspect for _, among in sorted(by_command.items()) for suspect in _suspects(among)],
-        untested=sorted({recording.command for recording in recordings} - {*by_command, IGNORE}),
+        suspects=[suspect for _, among in sorted(by_folder.items()) for suspect in _suspects(among)],
+        untested=sorted({one.command for one in recordings if not one.words} - {*by_folder, IGNORE}),
+        weak=weak_commands(accepted, conditions),
+        sentences=sentences,
     )
 
 
+def _word_accuracy(trials: Sequence[Trial]) -> float:
+    """100 less the word error rate: each word that was changed, lost or added counts."""
+    errors = sum(Levenshtein.distance(trial.item.words, trial.heard_words) for trial in trials)
+    return 100 * (1 - errors / sum(len(trial.item.words) for trial in trials))
+
+
+def weak_commands(accepted: Mapping[str, Sequence[float]], conditions: Sequence[str]) -> dict[str, str]:
+    """Those that fail as they were recorded, and those that the noise harms far more than it does the rest."""
+    usual = [median(column) for column in zip(*accepted.values(), strict=True)]
+    weak = {}
+    for command, own in accepted.items():
+        lags = [typical - value for typical, value in zip(usual, own, strict=True)]
+        if own[0] < _WEAK_PERCENT:
+            weak[command] = f"is accepted only {own[0]:.0f}% of the time as recorded: {_REMEDY}"
+        elif fmean(lags) > _WEAK_LAG:
+            worst = lags.index(max(lags))
+            found = (
+                f"{own[worst]:.0f}% of the time at {conditions[worst]}, and most commands {usual[worst]:.0f}%"
+            )
+            weak[command] = f"is accepted {found}: {_REMEDY}"
+    return weak
+
+
 def _suspects(trials: Sequence[Trial]) -> Iterator[Suspect]:
-    """Among the takes of one command."""
-    as_recorded = [trial for trial in trials if trial.snr_db is None]
-    for trial in as_recorded:
-        if doubts := tuple(_doubts(trial, as_recorded)):
-            yield Suspect(trial.recording, doubts)
+    """Among the takes of one folder."""
+    for trial in trials:
+        if (take := trial.item.recording) and (doubts := tuple(_doubts(trial, trials))):
+            yield Suspect(take.command, take.id, take.name, doubts)
 
 
 def _doubts(trial: Trial, among: Sequence[Trial]) -> Iterator[str]:
-    result, samples = trial.result, trial.recording.audio.samples
+    result, samples = trial.result, trial.item.audio.samples
     usual_s = median(map(_speech_s, among)) if len(among) > 2 else None
-    if result.best not in (None, trial.recording.command):
-        yield f'sounds like "{result.best}"'
+    if result.best and not trial.named:
+        yield f'sounds like "{result.text or result.best}"'
     elif result.confidence < _ODD_CONFIDENCE * median(other.result.confidence for other in among):
         yield "is unlike the other takes"
     start, end = band_power(samples), band_power(samples[::-1])

@@ -16,6 +16,14 @@ _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "o
 _QUOTE = "put quotes round a sentence that starts with { or [, or that holds a colon and a space"
 
 
+class GrammarError(SayagainError):
+    """A fault at one `line` of the file, counted from 1."""
+
+    def __init__(self, code: str, message: str, line: int | None = None) -> None:
+        super().__init__(code, message)
+        self.line = line
+
+
 @dataclass(frozen=True)
 class Entry:
     node: yaml.Node
@@ -23,9 +31,8 @@ class Entry:
 
     def error(self, problem: str, code: str = "bad_sentences") -> SayagainError:
         place = f" ({self.place})" if self.place else ""
-        return SayagainError(
-            code, f"{SENTENCES_FILE}, line {self.node.start_mark.line + 1}{place}: {problem}"
-        )
+        line = self.node.start_mark.line + 1
+        return GrammarError(code, f"{SENTENCES_FILE}, line {line}{place}: {problem}", line)
 
     @property
     def is_text(self) -> bool:
@@ -103,16 +110,16 @@ def read(text: str) -> Entry:
     try:
         node = yaml.compose(text.removeprefix("\ufeff"), yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
         hint = (
             "indent with spaces, not tabs" if "\\t" in str(error.problem) else f"check the indents; {_QUOTE}"
         )
-        problem = f"{SENTENCES_FILE}{line} is not valid YAML ({error.problem}): {hint}"
-        raise SayagainError("bad_sentences", problem) from error
+        problem = f"{SENTENCES_FILE}, line {line} is not valid YAML ({error.problem}): {hint}"
+        raise GrammarError("bad_sentences", problem, line) from error
     except yaml.reader.ReaderError as error:
-        line = f"line {text.count('\n', 0, error.position) + 1}"
-        problem = f"{SENTENCES_FILE}, {line} holds a control character: save the file as UTF-8 text"
-        raise SayagainError("bad_sentences", problem) from error
+        line = text.count("\n", 0, error.position) + 1
+        problem = f"{SENTENCES_FILE}, line {line} holds a control character: save the file as UTF-8 text"
+        raise GrammarError("bad_sentences", problem, line) from error
     if node is None:
         raise SayagainError("bad_sentences", f"{SENTENCES_FILE} is empty: expected `language` and `intents`")
     return Entry(node, "")

@@ -1,8 +1,9 @@
 """A compiled grammar: which words may follow which, and what a string of them means."""
 
+import random
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -83,6 +84,19 @@ class Graph:
                 return None
             node = self.arcs[node][word]
         return node
+
+    def sample(self, count: int, rng: random.Random, among: Container[str]) -> list[tuple[str, ...]]:
+        """Random walks through the sentences that hold only these words. None, if there is no such sentence."""
+        ways: list[list[str]] = [[] for _ in self.arcs]  # The empty word ends the sentence.
+        for node, arcs in reversed(list(enumerate(self.arcs))):
+            ways[node] = [word for word, target in arcs.items() if word in among and ways[target]]
+            ways[node] += [""] * (node in self.finals) * max(1, len(ways[node]) // 2)
+
+        def walk(node: int) -> tuple[str, ...]:
+            word = rng.choice(ways[node])
+            return (word, *walk(self.arcs[node][word])) if word else ()
+
+        return [walk(0) for _ in range(count if ways[0] else 0)]
 
     def text(self, words: Iterable[str]) -> str:
         return (" " if self.spaced else "").join(self.spellings.get(word, word) for word in words)

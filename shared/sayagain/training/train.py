@@ -108,7 +108,8 @@ def train(
             arrays = voter_module(voter).train(own)
         except Unavailable as lack:
             advice = (*model.manifest.advice, str(lack))
-            return Model(replace(model.manifest, advice=advice), model.arrays)
+            unavailable = (*model.manifest.unavailable, voter)
+            return Model(replace(model.manifest, advice=advice, unavailable=unavailable), model.arrays)
         part = Part(
             _key(arrays),
             () if TABLE[voter].needs == "text" else tuple(marks),
