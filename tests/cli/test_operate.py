@@ -5,10 +5,12 @@ import os
 import re
 import shutil
 import signal
+import ssl
 import subprocess
 from types import SimpleNamespace
 from urllib.request import urlopen
 
+import httpx
 import psutil
 import pytest
 
@@ -18,11 +20,10 @@ from sayagain.queue import keys
 from sayagain.queue.client import Client
 from sayagain.queue.link import Link
 from sayagain.queue.messages import Ticket, pack
-from sayagain_services.ports import claimed_port
 from tests.support.pages import block, blocks, run_block
 from tests.support.stack import Stack, wait_for
 from tests.support.takes import FAST, quiet_home, spoken
-from tests.support.tools import ROOT, require, sayagain, user_env
+from tests.support.tools import ROOT, missing, require, sayagain, user_env
 
 PAGE = "docs/deployment.md"
 
@@ -39,8 +40,11 @@ def up(trained_home, tmp_path_factory):
     quiet_home(home).configure("galley", {**FAST, "voters": ["hmm"]})
     (folder / "take.wav").write_bytes(to_wav(spoken(["gear up"]), 16_000))
     (folder / "take.pcm").write_bytes(to_pcm(spoken(["gear up"])))
-    env = user_env(home, SAYAGAIN_LIVE_DEADLINE_S="60")
-    with start(block(PAGE, "sayagain up"), env, stdout=subprocess.PIPE) as process:
+    env = user_env(home, SAYAGAIN_LIVE_DEADLINE_S="60", SAYAGAIN_TOKEN="")
+    with (
+        (folder / "said").open("w") as said,
+        start(block(PAGE, "sayagain up"), env, stdout=subprocess.PIPE, stderr=said) as process,
+    ):
         try:
             url = re.fullmatch(r"export SAYAGAIN_REDIS_URL=(\S+)\n", process.stdout.readline())[1]
             yield SimpleNamespace(
@@ -114,11 +118,33 @@ def test_dead_letters_are_listed_replayed_and_dropped(up):
     assert "no dead letter 'x'" in sayagain("dead", "replay", "x", env=up.env).stderr
 
 
-def test_two_copies_that_start_at_once_choose_different_ports():
-    with claimed_port() as usual:
-        pass
-    with claimed_port(usual) as first, claimed_port(usual) as second:
-        assert first == usual != second
+def test_the_printed_link_holds_the_token_and_nothing_is_served_without_it(up):
+    found = wait_for(lambda: re.search(r"(http://\S+)/#token=(\w+)", (up.folder / "said").read_text()))
+    link, url, token = found.group(0, 1, 2)
+    with httpx.Client(base_url=url, trust_env=False) as gateway:
+        assert gateway.get("/").status_code == 200
+        for header, status in [("", 401), (f"Bearer {token}", 200)]:
+            reply = gateway.get("/api/vocabularies/cockpit/archive", headers={"Authorization": header})
+            assert reply.status_code == status
+    assert run_block(block(PAGE, "sayagain token"), cwd=up.folder, env=up.env).split() == [token, link]
+
+
+@pytest.mark.parametrize("command", ["up", "worker trainer"])
+def test_another_home_folder_is_refused_on_the_same_redis(up, tmp_path, command):
+    other = shutil.copytree(up.home, tmp_path / "copy", ignore=shutil.ignore_patterns("redis", "cockpit"))
+    done = sayagain(*command.split(), env=user_env(other, SAYAGAIN_REDIS_URL=up.url))
+    assert done.returncode != 0
+    assert f"already serves the home folder {up.home}" in done.stderr
+    assert Client(up.url).recognize("cockpit", up.folder / "take.wav").best == "gear up"
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="only Linux forks the workers")
+def test_the_workers_share_their_memory_and_idle_voters_load_no_runtime(up):
+    workers = [p for p in psutil.Process(up.process.pid).children() if "worker" in " ".join(p.cmdline())]
+    assert len(workers) == len(keys.PIPELINE) + 1
+    memory = [worker.memory_full_info() for worker in workers]
+    assert sum(each.uss for each in memory) < 0.3 * sum(each.rss for each in memory)
+    assert [m.path for worker in workers for m in worker.memory_maps() if "openvino" in m.path] == []
 
 
 def test_a_second_up_on_one_home_is_refused(up):
@@ -150,6 +176,35 @@ def test_killing_up_leaves_nothing_running(tmp_path):
             return False
 
     wait_for(lambda: not any(map(running, started)), "the orphans to end")
+
+
+@pytest.mark.parametrize("room_kb", [4, 8, 32])
+def test_up_on_a_full_disk_says_so(tmp_path, room_kb):
+    """Each size runs out at another of the files that `up` writes."""
+    mounted = [require("unshare"), "--map-root-user", "--mount", "sh", "-c"]
+    mount = f"mount -t tmpfs -o size={room_kb}k none {tmp_path}"
+    if subprocess.run([*mounted, mount]).returncode:
+        missing("the right to mount a small disk")
+    env = user_env(tmp_path / "home", SAYAGAIN_TOKEN="")
+    script = f"{mount} && echo >{tmp_path}/other && exec sayagain up"
+    done = subprocess.run([*mounted, script], env=env, capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (1, False)
+    assert "No space left on device" in done.stderr
+
+
+def test_certificates_made_as_the_page_says_pass_pythons_strict_checks(tmp_path):
+    require("openssl")
+    run_block(block(PAGE, "openssl"), cwd=tmp_path, env=os.environ)
+    serving = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    serving.load_cert_chain(tmp_path / "server.pem", tmp_path / "server.key")
+    calling = ssl.create_default_context(cafile=tmp_path / "ca.pem")
+    there, back = ssl.MemoryBIO(), ssl.MemoryBIO()
+    client = calling.wrap_bio(back, there, server_hostname="broker.lan")
+    for side in (client, serving.wrap_bio(there, back, server_side=True)):
+        with pytest.raises(ssl.SSLWantReadError):
+            side.do_handshake()
+    client.do_handshake()
+    assert client.getpeercert()["subjectAltName"] == (("DNS", "broker.lan"),)
 
 
 def test_a_worker_that_cannot_start_stops_everything(tmp_path):
