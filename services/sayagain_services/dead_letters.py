@@ -1,22 +1,20 @@
-"""Entries that a stage could not get through. Each has had its error result, and waits for a person."""
+"""Entries that a stage could not get through. Each has had its error result, and waits a day for a person."""
 
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
 from sayagain.errors import SayagainError
 from sayagain.queue import keys
 from sayagain.queue.calls import decode_result
 from sayagain.queue.catalog import Catalog
-from sayagain.queue.link import Entry, Link, Script, entries
+from sayagain.queue.link import Entry, Link, entries
 from sayagain.queue.messages import MAX_AGE_S, Ticket, pack, unpack
+from sayagain.queue.scripts import Script
 from sayagain.result import Result
 
-_OWN = (b"dead:stage", b"dead:result")
-
-_REPLAY = Script("""
-if redis.call('XDEL', $DEAD, ARGV[1]) == 1 then redis.call('XADD', ARGV[2], '*', unpack(ARGV, 3)) end
-""")
+_REPLAY = Script("replay")
 
 
 class Letter(msgspec.Struct, frozen=True):
@@ -49,26 +47,28 @@ def drop(link: Link, letter: Letter) -> None:
 
 
 def replay(link: Link, letter: Letter) -> None:
-    """Queue it again. It gets a second result, with the same id. A live command will have expired."""
+    """Queue it again. It gets a second result, with the same id, which is past its deadline."""
     for entry in entries(link("XRANGE", keys.DEAD, letter.entry, letter.entry)):
         stream, fields = _revived(link, letter.stage, entry)
-        link(_REPLAY, entry.id, stream, *(item for pair in fields.items() for item in pair))
+        rows = ({"name": name, "value": value} for name, value in fields.items())
+        link.run(_REPLAY(rows, letter=entry.id, stream=stream))
 
 
 def _revived(link: Link, stage: str, entry: Entry) -> tuple[str, dict[bytes, bytes]]:
-    stream, fields = keys.SOURCES[stage], {k: v for k, v in entry.fields.items() if k not in _OWN}
+    stream = keys.SOURCES[stage]
+    fields = {name: value for name, value in entry.fields.items() if not name.startswith(b"dead:")}
     if stream == keys.CAPTURE:
         return stream, fields | {b"age_s": b"%d" % MAX_AGE_S}
-    if stream == keys.BALLOTS:  # Its scores belong to the model that gave them.
-        return stream, fields
     ticket = unpack(fields.get(b"ticket", b""), Ticket)
-    catalog = Catalog(link)
-    catalog.refresh()
-    reference, manifest = catalog.newest(ticket.vocab or "")
-    voters = tuple(voter for voter in ticket.voters if voter in manifest.parts) or tuple(manifest.parts)
-    fields[b"ticket"] = pack(msgspec.structs.replace(ticket, model=reference, voters=voters))
-    if stream == keys.FRAMES:  # A new ballot must be opened, which the stage before does.
-        from sayagain.features.frames import Frames
-
-        stream, fields[b"body"] = keys.UTTERANCES, pack(unpack(fields[b"body"], Frames).utterance)
+    if ticket.expires_at is not None:
+        ticket = replace(ticket, expires_at=ticket.heard_at)
+    if stream != keys.BALLOTS:  # A ballot's scores belong to the model that gave them.
+        catalog = Catalog(link)
+        catalog.refresh()
+        reference, manifest = catalog.newest(ticket.vocab or "")
+        voters = tuple(voter for voter in ticket.voters if voter in manifest.parts) or tuple(manifest.parts)
+        ticket = replace(ticket, model=reference, voters=voters)
+    fields[b"ticket"] = pack(ticket)
+    if stream.startswith(keys.FRAMES):  # A new ballot must be opened, which the stage before does.
+        return keys.UTTERANCES, fields | {b"frames": fields[b"body"], b"body": entry.fields[b"dead:audio"]}
     return stream, fields

@@ -11,23 +11,15 @@ from contextlib import suppress
 
 from sayagain.errors import SayagainError
 from sayagain.queue import keys
-from sayagain.queue.link import Link, Script
+from sayagain.queue.link import Link, Unavailable
 from sayagain.queue.messages import pack
+from sayagain.queue.scripts import Script
 from sayagain.queue.status import Worker
 
 _BEAT_S = 1.0
 _HUNG_BEATS = 60  # On one entry. Far more than the longest clip takes with the largest vocabulary.
 
-# Heartbeats stay out of the append-only file, so an idle system does not write to its disk.
-_BEAT = Script("""
-redis.set_repl(redis.REPL_NONE)
-redis.call('ZADD', $PULSES, now, ARGV[1])
-redis.call('HSET', $WORKERS, ARGV[1], ARGV[2])
-for _, gone in ipairs(redis.call('ZRANGEBYSCORE', $PULSES, 0, now - 10 * $SILENCE_MS)) do
-  redis.call('ZREM', $PULSES, gone)
-  redis.call('HDEL', $WORKERS, gone)
-end
-""")
+_BEAT = Script("beat")
 
 _log = logging.getLogger(__name__)
 
@@ -42,6 +34,7 @@ class Heartbeat:
         self.working_s = 0.0
         self.in_hand: bytes | None = None  # the id of the entry being worked on
         self.latencies_s: deque[float] = deque(maxlen=100)
+        self.voters: tuple[str, ...] = ()
         self._link = link
         self._metrics = f"{metrics_host}:{metrics_port}"
         self._stopped = threading.Event()
@@ -72,9 +65,10 @@ class Heartbeat:
             retries=self.retries,
             stuck_s=stuck_s,
             latency_ms=1000 * statistics.median(latencies_s) if latencies_s else None,
+            voters=self.voters,
         )
-        with suppress(SayagainError):  # The worker's own loop reports the loss of Redis.
-            self._link(_BEAT, self.name, pack(worker))
+        with suppress(Unavailable):  # The worker's own loop reports the loss of Redis.
+            self._link.run(_BEAT(name=self.name, worker=pack(worker)))
 
     def _run(self) -> None:
         previous, beats = None, 0
@@ -84,4 +78,7 @@ class Heartbeat:
             if beats >= _HUNG_BEATS:
                 _log.error("hung on one entry, so exiting to be restarted", extra={"entry": str(entry)})
                 os._exit(1)
-            self.beat(beats * _BEAT_S)
+            try:
+                self.beat(beats * _BEAT_S)
+            except SayagainError as error:
+                _log.error("cannot give a heartbeat", extra={"cause": error.message})

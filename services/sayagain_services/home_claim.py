@@ -11,26 +11,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sayagain.errors import SayagainError
-from sayagain.queue.link import Link, Script
+from sayagain.queue.link import Link
+from sayagain.queue.scripts import Script
 from sayagain_services import own_files
 
-_KEY = "sayagain:home"  # hash: the folder's identity, and where it is
 _RENEW_S = 1.0
 _LAPSE_S = 15  # After its holder was killed. Long enough for a restart to take it up again.
 
-# Like the heartbeats, the claim stays out of the append-only file. Returns the place of a rival.
-_CLAIM = Script("""
-local key, identity, place, lapse_s = unpack(ARGV)
-local holder = redis.call('HMGET', key, 'identity', 'place')
-if holder[1] and holder[1] ~= identity then return holder[2] end
-redis.set_repl(redis.REPL_NONE)
-redis.call('HSET', key, 'identity', identity, 'place', place)
-redis.call('EXPIRE', key, lapse_s)
-""")
-_RELEASE = Script("""
-local key, identity = unpack(ARGV)
-if redis.call('HGET', key, 'identity') == identity then redis.call('DEL', key) end
-""")
+_CLAIM, _RELEASE = Script("claim_home"), Script("release_home")
 
 
 @contextmanager
@@ -40,7 +28,7 @@ def claimed(link: Link, home: Path, stopping: threading.Event) -> Iterator[None]
     left = threading.Event()
 
     def find_rival() -> bytes | None:
-        found: bytes | None = link(_CLAIM, _KEY, identity, place, _LAPSE_S)
+        found: bytes | None = link(*_CLAIM(identity=identity, place=place, lapse_s=_LAPSE_S))
         return found
 
     def renew() -> None:
@@ -60,7 +48,7 @@ def claimed(link: Link, home: Path, stopping: threading.Event) -> Iterator[None]
             left.set()
             thread.join(_RENEW_S)
             with suppress(SayagainError):
-                link(_RELEASE, _KEY, identity)
+                link.run(_RELEASE(identity=identity))
     if rival:
         raise SayagainError(
             "other_home",

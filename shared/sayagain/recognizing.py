@@ -2,10 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from sayagain.audio.signal import PcmFormat
-from sayagain.result import Result
+if TYPE_CHECKING:
+    from sayagain.audio.signal import PcmFormat
+    from sayagain.result import Result
+
+
+def voter_list(text: str | None) -> list[str] | None:
+    """The names in "hmm, dtw". No names means every voter."""
+    return [name for part in (text or "").split(",") if (name := part.strip())] or None
 
 
 class Recognizing(Protocol):

@@ -1,7 +1,6 @@
 import io
 import os
 import threading
-import time
 import tracemalloc
 
 import numpy as np
@@ -9,7 +8,7 @@ import pytest
 
 from sayagain.audio.decode import decode
 from sayagain.audio.signal import RATE_HZ, PcmFormat
-from sayagain.audio.stream import open_stream, pcm_format, timed
+from sayagain.audio.stream import open_stream, pcm_format
 from sayagain.audio.wav import to_pcm
 from sayagain.errors import SayagainError
 from tests.support.forms import FORMS, save
@@ -57,21 +56,3 @@ def test_a_long_file_needs_no_more_memory_than_a_short_one():
 def test_an_impossible_format_is_refused(fields):
     with pytest.raises(SayagainError):
         pcm_format(*fields)
-
-
-def test_a_backlog_keeps_the_time_it_was_heard_at_and_a_wait_catches_up(monkeypatch):
-    clock, second = [100.0], bytes(2 * RATE_HZ)
-    monkeypatch.setattr(time, "time", lambda: clock[0])
-
-    def microphone():
-        clock[0] += 1
-        yield second
-        yield second  # This one lay ready...
-        clock[0] += 1  # ...and this one did not.
-        yield second
-
-    times = []
-    for _, heard_at in timed(microphone(), PcmFormat(RATE_HZ)):
-        times.append(heard_at)
-        clock[0] += 10  # The reader stalls.
-    assert times == [101, 102, 122]

@@ -85,7 +85,7 @@ def test_recognize_tells_a_person_what_is_wrong_with_the_input(env, tmp_path):
     )
     assert done.returncode == 0
     assert ": gear up (" in done.stdout.splitlines()[0]
-    assert "muted: say again, no speech was heard" in done.stdout
+    assert "muted: rejected, no speech was heard" in done.stdout
     assert all(
         advice in done.stderr for advice in ("not muted", "raise the microphone", "lower the microphone")
     )

@@ -11,7 +11,7 @@ from sayagain.errors import SayagainError
 from sayagain.queue import keys
 from sayagain.queue.async_client import AsyncClient
 from sayagain.queue.client import Client
-from sayagain.settings import VOTERS
+from sayagain.voters.table import CORE_VOTERS
 from tests.support.stack import free_port, wait_for
 from tests.support.takes import COMMANDS, VOCAB, noisy, spoken, try_file
 
@@ -19,7 +19,7 @@ PCM = PcmFormat(16_000)
 
 
 def unlabelled(results):
-    return [replace(result, id=None, stream=None, expires_at=None) for result in results]
+    return [replace(result, id=None, stream=None, heard_at=None, expires_at=None) for result in results]
 
 
 def in_chunks(data, size):
@@ -39,7 +39,7 @@ def test_files_get_the_same_results_as_in_process_and_in_order(stack, trained_ho
     results = list(stack.client.recognize_all(VOCAB, files))
     assert unlabelled(results) == list(trained_home.recognize_all(VOCAB, files))
     assert [result.best for result in results[-3:]] == list(COMMANDS)
-    assert set(results[-1].votes) == set(VOTERS)
+    assert set(results[-1].votes) == set(CORE_VOTERS)
     wait_for(stack.is_drained)
 
 
@@ -69,7 +69,9 @@ def test_only_results_that_are_not_private_reach_followers(stack):
 @pytest.mark.parametrize("chunk_bytes", [3200, 1001, 10**7])
 def test_a_stream_gets_the_same_results_as_in_process(stack, trained_home, chunk_bytes):
     pcm = to_pcm(spoken(COMMANDS))
-    results = list(stack.client.listen(VOCAB, in_chunks(pcm, chunk_bytes), PCM, live=False, name="cabin"))
+    results = list(
+        stack.client.listen(VOCAB, in_chunks(pcm, chunk_bytes), PCM, live=False, name="cabin", private=True)
+    )
     assert unlabelled(results) == list(trained_home.listen(VOCAB, [pcm], PCM, live=False))
     assert set(COMMANDS) <= {result.best for result in results}
     assert {(result.stream, result.expires_at) for result in results} == {("cabin", None)}

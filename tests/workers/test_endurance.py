@@ -43,7 +43,7 @@ def small(corpus, tmp_path_factory):
 def test_200_real_clips_get_the_same_results_as_in_process(small, corpus):
     stack, home, clips = small
     files = [audio for _, audio in clips]
-    through = [replace(result, id=None) for result in stack.client.recognize_all(VOCAB, files)]
+    through = [replace(result, id=None) for result in stack.client.recognize_all(VOCAB, files, private=True)]
     assert through == list(home.recognize_all(VOCAB, files))
     assert sum(result.best == command for result, (command, _) in zip(through, clips, strict=True)) > 150
 

@@ -3,7 +3,6 @@
 import json
 import shutil
 import signal
-import sys
 import time
 
 import pytest
@@ -12,6 +11,7 @@ import redis
 from sayagain.audio.signal import PcmFormat
 from sayagain.audio.wav import to_pcm, to_wav
 from sayagain.queue import keys
+from sayagain_services import nursery
 from sayagain_services.supervisor import Child
 from sayagain_services.workers.capture import Capture
 from tests.support.stack import SMALL, Stack, wait_for
@@ -23,7 +23,6 @@ CLIP = try_file("gear up").read_bytes()
 # A stage that is slow on clips with the id "slow", or dies of "poison" while the file "cursed" exists.
 CURSED = """
 import os, signal, time
-from sayagain_services.cli import main
 from sayagain_services.workers.loop import Worker
 read_ticket = Worker.ticket
 def cursed(self, entry):
@@ -35,13 +34,14 @@ def cursed(self, entry):
             os.kill(os.getpid(), signal.SIGKILL)
     return ticket
 Worker.ticket = cursed
+from sayagain_services.cli import main
 main()
 """
 
 
 class CursedStack(Stack):
     def command(self, stage):
-        return [sys.executable, "-c", CURSED, "worker", stage]
+        return nursery.worker_command(stage, CURSED)
 
 
 @pytest.fixture(scope="module")

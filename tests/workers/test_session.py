@@ -10,6 +10,7 @@ from sayagain.audio.wav import to_pcm
 from sayagain.endpoint.utterance import Utterance
 from sayagain.queue.link import Entry
 from sayagain.queue.messages import Ticket, unpack
+from sayagain_services.config import Config
 from sayagain_services.workers.session import HOPELESS_S, Checkpoint, Session
 from tests.support.takes import COMMANDS, VOCAB, spoken
 
@@ -20,7 +21,7 @@ HEADER = {b"vocab": VOCAB.encode(), b"rate": b"16000"}
 def session(trained_home):
     manifest = trained_home.store.manifest(VOCAB)
     catalog = SimpleNamespace(newest=lambda vocab: ("1:model", manifest))
-    return lambda saved=None: Session(b"mic", saved, catalog, 2.0)
+    return lambda saved=None: Session(b"mic", saved, catalog, Config())
 
 
 @pytest.fixture(scope="module")
@@ -38,12 +39,12 @@ def chunks():
 
 def hear(session, chunks, wait_s=0.0):
     for chunk in chunks:
-        session.take(chunk, chunk.time_s + wait_s)
+        session.take(chunk, chunk.time_s, chunk.time_s + wait_s)
     return session.steps
 
 
 def spans(steps):
-    heard = [unpack(step.arguments[3], Utterance).heard for step in steps if step.arguments[0] == b"send"]
+    heard = [unpack(step.row["body"], Utterance).heard for step in steps if step.row["action"] == "send"]
     return [(one.start_s, one.end_s) for one in heard]
 
 
@@ -61,7 +62,7 @@ def test_a_successor_sends_each_utterance_that_is_left_and_no_other(session, chu
     sent = sent + hear(session(unpack(saved, Checkpoint)), kept)
     assert len(kept) - len(chunks[stop:]) < 50
     assert spans(sent) == [pytest.approx(span, abs=0.15) for span in whole]
-    assert len({unpack(step.arguments[2], Ticket).id for step in sent}) == len(whole) >= len(COMMANDS)
+    assert len({unpack(step.row["ticket"], Ticket).id for step in sent}) == len(whole) >= len(COMMANDS)
 
 
 def test_a_chunk_sent_twice_is_heard_once(session, chunks):
@@ -85,9 +86,44 @@ def test_a_worker_far_behind_skips_to_the_present(session, chunks):
 
 def test_an_utterance_expires_from_when_its_last_chunk_was_heard(session, chunks):
     late = [Entry(chunk.id, chunk.fields | {b"age_s": b"0.5"}) for chunk in chunks]
-    _, _, ticket, utterance = hear(session(), late)[0].arguments
-    emitted_s = unpack(utterance, Utterance).heard.emitted_s
-    assert unpack(ticket, Ticket).expires_at == pytest.approx(1 + emitted_s - 0.5 + 2, abs=0.11)
+    row = hear(session(), late)[0].row
+    emitted_s = unpack(row["body"], Utterance).heard.emitted_s
+    assert unpack(row["ticket"], Ticket).expires_at == pytest.approx(1 + emitted_s - 0.5 + 2, abs=0.11)
+
+
+def arriving(chunks, times_s):
+    return [
+        Entry(b"%d-%d" % (1000 * at, n), c.fields)
+        for n, (c, at) in enumerate(zip(chunks, times_s, strict=True))
+    ]
+
+
+@pytest.mark.parametrize("handed_over", [False, True])
+def test_a_backlog_keeps_its_age_whoever_hears_it(session, chunks, handed_over):
+    """The sender stalls for 20 s after half a second, and says nothing of it."""
+    stalled = arriving(chunks, [1 + n / 10 if n < 5 else 21.5 for n in range(len(chunks))])
+    listener = session()
+    if handed_over:
+        hear(listener, stalled[:45])
+        keep, saved = listener.save()
+        stalled = [
+            chunk
+            for chunk in stalled
+            if chunk.time_s > 21 and int(chunk.fields[b"seq"]) >= int(keep.split(b"-")[1])
+        ]
+        listener = session(unpack(saved, Checkpoint))
+    row = hear(listener, stalled)[-1].row
+    emitted_s = unpack(row["body"], Utterance).heard.emitted_s
+    assert unpack(row["ticket"], Ticket).heard_at == pytest.approx(1 + emitted_s, abs=0.3)
+
+
+def test_a_recording_has_a_deadline_only_if_it_may_act(session, chunks):
+    def deadline(**fields):
+        first = Entry(chunks[0].id, chunks[0].fields | {name.encode(): text for name, text in fields.items()})
+        ticket = unpack(hear(session(), [first, *chunks[1:30]])[0].row["ticket"], Ticket)
+        return ticket.expires_at and round(ticket.expires_at - ticket.heard_at)
+
+    assert (deadline(live=b"0"), deadline(live=b"0", private=b"1"), deadline(private=b"1")) == (10, None, 2)
 
 
 @pytest.mark.parametrize(

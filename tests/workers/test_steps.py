@@ -8,7 +8,8 @@ from sayagain.queue.messages import Ticket
 from sayagain.result import Result
 from sayagain_services.workers import steps
 
-ACCEPTED = Result(id="a", command="gear up")
+ACCEPTED = Result(id="a", vocab="v", command="gear up", best="gear up")
+BALLOT = Ticket(id="a", vocab="v", voters=("gmm", "hmm"))
 
 
 @pytest.fixture
@@ -40,7 +41,7 @@ def test_only_the_first_to_finish_an_entry_writes(link):
 
 def test_an_entry_that_was_refused_as_busy_is_not_answered_again(link):
     entry, ticket = take(link, "capture", "a", "b"), Ticket(id="a")
-    assert write(link, "capture", entry, steps.answer(ticket, Result(), b"shed")) == steps.WRITTEN
+    assert write(link, "capture", entry, steps.answer(ticket, Result(), "shed")) == steps.WRITTEN
     assert write(link, "capture", entry, steps.send(keys.CLIPS, b"", 0)) == steps.TOO_LATE
     assert (link("XLEN", keys.RESULTS), link("XLEN", keys.CLIPS)) == (1, 0)
 
@@ -48,7 +49,7 @@ def test_an_entry_that_was_refused_as_busy_is_not_answered_again(link):
 def test_a_decision_is_void_once_the_models_change_or_its_time_is_up(link):
     link("SET", keys.GENERATION, "new")
     entry, ticket = take(link, "vote", "a", "b"), Ticket(id="a")
-    expired = steps.answer(ticket, Result(command="gear up", expires_at=link.now_s() - 1))
+    expired = steps.answer(Ticket(id="a", live=True, expires_at=link.now_s() - 1), ACCEPTED)
     assert write(link, "vote", entry, expired, b"new") == steps.OUTDATED
     assert write(link, "vote", entry, steps.answer(ticket, ACCEPTED), b"old") == steps.OUTDATED
     assert write(link, "vote", entry, steps.answer(ticket, ACCEPTED), b"new") == steps.WRITTEN
@@ -56,7 +57,7 @@ def test_a_decision_is_void_once_the_models_change_or_its_time_is_up(link):
 
 
 def test_the_last_score_closes_the_ballot_and_takes_the_audio_away(link):
-    write(link, "features", take(link, "features", "a", "b"), steps.poll(b"t", 1, 2, ["gmm", "hmm"], None))
+    write(link, "features", take(link, "features", "a", "b"), steps.poll(BALLOT, 1, 2, None, waveform=False))
     for voter, step in (("dtw", steps.ABSTAIN), ("gmm", steps.score(3)), ("hmm", steps.score(4))):
         assert (link("XLEN", keys.FRAMES), link("XLEN", keys.BALLOTS)) == (1, 0)
         write(link, voter, take(link, voter), step)
@@ -70,6 +71,6 @@ def test_the_last_score_closes_the_ballot_and_takes_the_audio_away(link):
 
 
 def test_dead_letters_keep_to_their_limit(link):
-    for _ in range(steps.KEPT_DEAD_LETTERS + 2):
-        write(link, "vote", take(link, "vote", "a", "b"), steps.answer(Ticket(id="a"), Result(), b"bury"))
-    assert link("XLEN", keys.DEAD) == steps.KEPT_DEAD_LETTERS
+    for _ in range(keys.KEPT_DEAD_LETTERS + 2):
+        write(link, "vote", take(link, "vote", "a", "b"), steps.answer(Ticket(id="a"), Result(), "bury"))
+    assert link("XLEN", keys.DEAD) == keys.KEPT_DEAD_LETTERS

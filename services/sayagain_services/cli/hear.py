@@ -1,5 +1,6 @@
 """`sayagain recognize` and `sayagain listen`."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from sayagain.backend import Backend
 
 _REPEAT_WARNING_S = 60
+_OUTLET_VARIABLES = ("SAYAGAIN_MQTT_URL", "SAYAGAIN_WEBHOOK_URL")
 
 
 def recognize(
@@ -27,6 +29,7 @@ def recognize(
     as_json: options.Json = False,
     voters: options.Voters = None,
     noise_channel: options.NoiseChannel = None,
+    act: Annotated[bool, typer.Option("--act", help="Let the workers' outlets send the commands.")] = False,
 ) -> None:
     """Name the command in each file."""
     from msgspec.structs import replace
@@ -36,8 +39,10 @@ def recognize(
     from sayagain.result import ADVICE
 
     sources = (sys.stdin.buffer.read(MAX_AUDIO_BYTES + 1) if file == "-" else file for file in files)
-    results = _backend(vocab).recognize_all(
-        vocab, sources, voters=options.voter_list(voters), noise_channel=noise_channel
+    backend = ready_backend(vocab)
+    _check_outlets(backend, asked=act, acts=act)
+    results = backend.recognize_all(
+        vocab, sources, voters=options.voter_list(voters), noise_channel=noise_channel, private=not act
     )
     failed = False
     for file, result in zip(map(printable, files), results, strict=True):
@@ -56,15 +61,18 @@ def listen(
     ] = None,
     as_json: options.Json = False,
     voters: options.Voters = None,
-    rate: Annotated[
-        int | None,
-        typer.Option(metavar="HZ", help="The input is raw signed 16-bit little-endian PCM at this rate."),
-    ] = None,
-    channels: Annotated[
-        int | None, typer.Option(metavar="N", help="Of raw PCM, or of the microphone.")
-    ] = None,
+    rate: options.Rate = None,
+    channels: options.Channels = None,
     noise_channel: options.NoiseChannel = None,
     device: options.Device = None,
+    name: options.StreamName = None,
+    act: Annotated[
+        bool | None,
+        typer.Option(
+            "--act/--no-act",
+            help="Let the workers' outlets send the commands. By default only the microphone's are sent.",
+        ),
+    ] = None,
 ) -> None:
     """Name each command as it is spoken. With no FILE, listen to the microphone."""
     from msgspec.structs import replace
@@ -72,20 +80,22 @@ def listen(
     from sayagain.audio.files import printable
     from sayagain.result import ADVICE, Failure, Result
 
-    name = None if file is None else printable(file)
+    shown, acts = None if file is None else printable(file), file is None if act is None else act
     warned_s: dict[str, float] = {}
     try:
-        backend = _backend(vocab)
-        with _open_input(file, device, rate, channels, noise_channel) as (chunks, pcm, live):
-            for result in backend.listen(vocab, chunks, pcm, voters=options.voter_list(voters), live=live):
+        backend, asked = ready_backend(vocab), options.voter_list(voters)
+        _check_outlets(backend, asked=bool(act), acts=acts)
+        with open_input(file, device, rate, channels, noise_channel) as (chunks, pcm, live):
+            results = backend.listen(vocab, chunks, pcm, voters=asked, live=live, name=name, private=not acts)
+            for result in results:
                 at_s = result.emitted_s or 0.0
-                print_result(replace(result, file=name), f"{result.start_s or at_s:8.2f} s", as_json=as_json)
+                print_result(replace(result, file=shown), f"{result.start_s or at_s:8.2f} s", as_json=as_json)
                 for warning in result.warnings:
                     if at_s >= warned_s.get(warning, -_REPEAT_WARNING_S) + _REPEAT_WARNING_S:
                         warned_s[warning] = at_s
                         note(f"sayagain: {ADVICE[warning]}")
     except SayagainError as error:
-        failure = Result(file=name, vocab=printable(vocab), error=Failure(error.code, error.message))
+        failure = Result(file=shown, vocab=printable(vocab), error=Failure(error.code, error.message))
         print_result(failure, "", as_json=as_json)
         raise typer.Exit(1) from error
     except KeyboardInterrupt:
@@ -93,7 +103,27 @@ def listen(
             raise
 
 
-def _backend(vocab: str) -> Backend:
+def _check_outlets(backend: Backend, *, asked: bool, acts: bool) -> None:
+    """Say so if the user has reason to think that commands will be sent, and they will not."""
+    status = getattr(backend, "status", None)
+    if status is None and asked:
+        raise typer.BadParameter(
+            "only the workers have outlets: set SAYAGAIN_REDIS_URL, or use `sayagain run`", param_hint="--act"
+        )
+    if not (unused := " and ".join(name for name in _OUTLET_VARIABLES if os.environ.get(name))):
+        return
+    warning = f"sayagain: {unused} will not be used"
+    if status is None:
+        note(f"{warning} without the workers: start `sayagain up` and set SAYAGAIN_REDIS_URL.")
+    elif not acts:
+        note(f"{warning}: add --act to send these commands.")
+    else:
+        with suppress(SayagainError):  # Each result will carry the error.
+            if "outlets" not in status().stages:
+                note(f"{warning}: no outlet is running. Set it where `sayagain up` starts.")
+
+
+def ready_backend(vocab: str) -> Backend:
     """A model that has to be rebuilt is rebuilt now, where its progress can be shown."""
     backend = sayagain.connect()
     if load := getattr(backend, "engine", None):
@@ -103,7 +133,7 @@ def _backend(vocab: str) -> Backend:
 
 
 @contextmanager
-def _open_input(
+def open_input(
     file: str | None, device: str | None, rate_hz: int | None, channels: int | None, noise_channel: int | None
 ) -> Iterator[tuple[Iterator[bytes], PcmFormat, bool]]:
     """The chunks, their format, and whether they are live. A pipe may be, so its commands can expire."""

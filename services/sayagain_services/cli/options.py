@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
+from sayagain.recognizing import voter_list as voter_list
+
 Vocab = Annotated[str, typer.Option("--vocab", metavar="NAME", help="The vocabulary.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
-Voters = Annotated[
-    str | None, typer.Option(metavar="A,B", help="Ask only these, of ccp, dtw, gmm, hmm, hybrid and kohonen.")
-]
+Voters = Annotated[str | None, typer.Option(metavar="A,B", help="Ask only these voters, such as hmm,dtw.")]
 NoiseChannel = Annotated[
     int | None,
     typer.Option(metavar="N", min=0, help="The channel, counted from 0, that hears only the noise."),
@@ -19,7 +19,11 @@ Wait = Annotated[
 Device = Annotated[
     str | None, typer.Option(metavar="NAME", help="The microphone: its number, or part of its name.")
 ]
-
-
-def voter_list(voters: str | None) -> list[str] | None:
-    return None if voters is None else [name.strip() for name in voters.split(",")]
+Rate = Annotated[
+    int | None,
+    typer.Option(metavar="HZ", help="The input is raw signed 16-bit little-endian PCM at this rate."),
+]
+Channels = Annotated[int | None, typer.Option(metavar="N", help="Of raw PCM, or of the microphone.")]
+StreamName = Annotated[
+    str | None, typer.Option("--name", metavar="NAME", help="What results call this source, in `stream`.")
+]

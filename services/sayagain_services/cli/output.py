@@ -35,17 +35,20 @@ def print_table(
     header: Sequence[str], rows: Iterable[Sequence[str]], *, numbers_from: int | None = None
 ) -> None:
     """Aligned columns, never wrapped or cut. Those from `numbers_from` on are set to the right."""
-    from rich.cells import cell_len
+    from rich.console import Console
+    from rich.table import Table
 
-    lines = [[plain(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = [
-            gap + cell if numbers_from is not None and column >= numbers_from else cell + gap
-            for column, (cell, gap) in enumerate(zip(line, gaps, strict=True))
-        ]
-        print("  ".join(cells).rstrip())
+    table = Table(box=None, pad_edge=False, header_style=None)
+    for column, heading in enumerate(header):
+        is_number = numbers_from is not None and column >= numbers_from
+        table.add_column(plain(heading), justify="right" if is_number else "left", no_wrap=True)
+    for row in rows:
+        table.add_row(*map(plain, row))
+    console = Console(width=1 << 20, markup=False, highlight=False, emoji=False, color_system=None)
+    with console.capture() as drawn:
+        console.print(table)
+    for line in drawn.get().splitlines():
+        print(line.rstrip())
     sys.stdout.flush()
 
 
@@ -55,10 +58,13 @@ def print_result(result: Result, label: str, *, as_json: bool) -> None:
     if as_json:
         print_json(result.to_json())
     elif result.command is not None:
-        print(plain(f"{label}: {result.command} ({result.confidence:.0%})"), flush=True)
+        slots = "".join(f" {name}={value}" for name, value in result.slots.items())
+        heard = f' from "{result.text}"' if result.text not in (None, result.command) else ""
+        print(plain(f"{label}: {result.command}{slots} ({result.confidence:.0%}){heard}"), flush=True)
     elif result.reason is not None:
-        closest = f' (closest: "{result.best}")' if result.best else ""
-        print(plain(f"{label}: say again, {ADVICE[result.reason]}{closest}"), flush=True)
+        verdict = "say again" if result.say_again else "rejected"
+        closest = f' (closest: "{result.text or result.best}")' if result.best else ""
+        print(plain(f"{label}: {verdict}, {ADVICE[result.reason]}{closest}"), flush=True)
     if result.error is not None:
         note(f"sayagain: {result.error.message}")
 
@@ -83,7 +89,7 @@ def print_enrollment(enrollment: Enrollment) -> None:
 def show_progress() -> Iterator[Progress]:
     """A bar on a terminal, and a line for each quarter in a log. Work that reports nothing costs nothing."""
     bar = None
-    quarters_shown = -1
+    quarters_shown, downloads = -1, set[str]()
 
     def draw(doing: str, share: float) -> None:
         nonlocal bar
@@ -106,8 +112,10 @@ def show_progress() -> Iterator[Progress]:
 
     def log(doing: str, share: float) -> None:
         nonlocal quarters_shown
-        if int(4 * share) != quarters_shown:
+        is_news = doing.startswith("downloading") and doing not in downloads
+        if is_news or int(4 * share) != quarters_shown:
             quarters_shown = int(4 * share)
+            downloads.add(doing)
             note(f"{share:4.0%} {doing}")
 
     try:

@@ -2,17 +2,20 @@
 
 import time
 
+from msgspec.structs import replace
+
 from sayagain import limits
 from sayagain.audio.decode import decode
 from sayagain.errors import SayagainError
 from sayagain.queue import keys
-from sayagain.queue.link import RETRY_S, Entry, Script, entries
+from sayagain.queue.link import RETRY_S, Entry, entries
 from sayagain.queue.messages import claimed_ticket, pack, parse_options
+from sayagain.queue.scripts import Script
 from sayagain.queue.status import server_info
 from sayagain_services import metrics
 from sayagain_services.stages import Service
 from sayagain_services.workers import steps
-from sayagain_services.workers.admission import admit
+from sayagain_services.workers.admission import admit, pushed_at
 from sayagain_services.workers.loop import Worker
 from sayagain_services.workers.steps import Step
 
@@ -22,20 +25,16 @@ _FULL_S = 0.01  # Between looks at a pipeline that is full.
 _NEWS_S = 2.0  # The longest that an entry waits for the trainer to notice a new vocabulary.
 _SHED_BATCH = 32
 
-_IN_FLIGHT = steps.writing_script("return in_flight()")
-_TIDY = Script(
-    """
-redis.call('XTRIM', $RESULTS, 'MINID', string.format('%d', now - $KEPT_MS))
-return redis.call('XLEN', $CAPTURE)
-""",
-    KEPT_MS=1000 * steps.KEPT_RESULTS_S,
-)
+_IN_FLIGHT, _TIDY = Script("in_flight"), Script("tidy")
 
 
 class Capture(Worker):
     batch = 8  # Files may be large, and their samples larger.
     tick_s = 0.5
     pins_models = True
+
+    def connected(self) -> None:
+        self.link.set_clock()
 
     def handle(self, entry: Entry) -> Step | None:
         options = parse_options(entry.fields)
@@ -45,10 +44,9 @@ class Capture(Worker):
             options.vocab not in self.catalog.models and self._is_news(entry)
         ):
             return None
-        deadline_s = self.service.config.live_deadline_s if options.live else None
-        received_s = entry.time_s - (options.age_s if options.live else 0)
-        name = entry.id.decode() if options.id is None else options.id
-        ticket, _ = admit(self.catalog, options, name, received_s, deadline_s)
+        heard_at = pushed_at(entry, self.link.now_s(), self.drained_at) - options.age_s
+        named = options if options.id is not None else replace(options, id=entry.id.decode())
+        ticket = admit(self.catalog, self.service.config, named, heard_at, live=bool(options.live))
         audio = decode(entry.fields[b"audio"], options.noise_channel, name=options.file or "the audio")
         return steps.send(keys.CLIPS, pack(ticket), audio)
 
@@ -59,20 +57,20 @@ class Capture(Worker):
             return False
         if self.in_flight >= self.service.config.window:
             time.sleep(_FULL_S)
-            self.in_flight = self.link(_IN_FLIGHT)
+            self.in_flight = self.link(*_IN_FLIGHT())
             return False
         return True
 
     def tick(self) -> None:
         """Refuse the newest entries while memory is short. The oldest, which were accepted, are kept."""
-        backlog = self.link(_TIDY) - self.service.config.window
+        backlog = self.link.timed(_TIDY())[0] - self.service.config.window
         busy = SayagainError("busy", "the queue is full: try again when it has drained")
         while backlog > 0 and self._is_short_of_memory():
             newest = entries(
                 self.link("XREVRANGE", keys.CAPTURE, "+", "-", "COUNT", min(backlog, _SHED_BATCH))
             )
             tickets = {entry.id: claimed_ticket(*entry) for entry in newest}
-            self.write([(key, steps.answer(t, t.failure(busy), b"shed")) for key, t in tickets.items()])
+            self.write([(key, steps.answer(t, t.failure(busy), "shed")) for key, t in tickets.items()])
             backlog -= _SHED_BATCH
 
     def _is_short_of_memory(self) -> bool:

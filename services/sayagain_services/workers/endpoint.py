@@ -1,6 +1,6 @@
 """Stage 2: find the utterance in each clip and, on a second thread, those in the live streams."""
 
-import threading
+from concurrent.futures import ThreadPoolExecutor
 
 from sayagain.audio.signal import Audio
 from sayagain.endpoint.clip import cut
@@ -33,7 +33,10 @@ def run(service: Service) -> None:
         finally:
             service.stopping.set()  # Half a worker would keep its streams and not hear them.
 
-    listener = threading.Thread(target=listen, daemon=True)
-    listener.start()
-    Endpoint(service).run()
-    listener.join()
+    with ThreadPoolExecutor(1) as thread:
+        listening = thread.submit(listen)
+        try:
+            Endpoint(service).run()
+        finally:
+            service.stopping.set()
+        listening.result()

@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from sayagain.endpoint.utterance import Utterance
+from sayagain.expiry import time_left_s
 from sayagain.features.frames import extract
 from sayagain.queue import keys
 from sayagain.queue.link import Entry
@@ -10,12 +11,13 @@ from sayagain.queue.messages import unpack
 from sayagain_services.stages import Service
 from sayagain_services.workers import rehearsal, steps
 from sayagain_services.workers.loop import Worker
-from sayagain_services.workers.steps import Step
-
-_VOTERS_SHARE = 0.5  # Of a live utterance's time. A vote without the slowest voter beats an expired one.
+from sayagain_services.workers.steps import VOTERS_SHARE, Step
 
 
 class Features(Worker):
+    def connected(self) -> None:
+        self.link.set_clock()
+
     def tick(self) -> None:
         self.link.set_clock()
 
@@ -25,11 +27,13 @@ class Features(Worker):
         heard, due_s = utterance.heard, None
         if not utterance.scorable:
             return steps.send(keys.BALLOTS, packed, heard)
-        if ticket.expires_at is not None:
-            if self.link.now_s() > ticket.expires_at:  # Scoring it would only make the next one late too.
+        if ticket.live and ticket.expires_at is not None:
+            if not time_left_s(
+                ticket, self.link.now_s()
+            ):  # Scoring it would only make the next one late too.
                 return steps.send(keys.BALLOTS, packed, replace(heard, problem="expired"))
-            due_s = ticket.received_s + _VOTERS_SHARE * (ticket.expires_at - ticket.received_s)
-        return steps.poll(packed, extract(utterance), heard, list(ticket.voters), due_s)
+            due_s = ticket.heard_at + VOTERS_SHARE * (ticket.expires_at - ticket.heard_at)
+        return steps.poll(ticket, extract(utterance), heard, due_s, waveform=False)
 
 
 def run(service: Service) -> None:

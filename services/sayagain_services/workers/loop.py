@@ -1,15 +1,17 @@
 """The loop of every stage that reads a stream: one round trip writes a batch and reads the next."""
 
 import logging
+import math
 import time
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sayagain.errors import SayagainError
 from sayagain.queue import keys
 from sayagain.queue.catalog import Catalog
-from sayagain.queue.link import Command, Entry, Script, pairs, read_entries
+from sayagain.queue.link import Command, Entry, pairs, read_entries
 from sayagain.queue.messages import FORMAT, Ticket, claimed_ticket, unpack
+from sayagain.queue.scripts import Script
 from sayagain.result import Result
 from sayagain_services import metrics
 from sayagain_services.outage import Outage, is_passing
@@ -17,38 +19,13 @@ from sayagain_services.stages import Service
 from sayagain_services.workers import steps
 from sayagain_services.workers.steps import Step
 
+if TYPE_CHECKING:
+    from sayagain.features.frames import Frames
+
 MAX_ATTEMPTS = 3  # Workers that may die holding an entry. The first may have died of another in its batch.
 _AGAIN_S = 0.1  # How soon an entry that was put off is looked at again.
 
-_JOIN = Script("redis.pcall('XGROUP', 'CREATE', ARGV[1], ARGV[2], '0', 'MKSTREAM')")
-
-# Returns entries with their attempts so far: those that this worker itself left unfinished after ARGV[4],
-# or else one from a dead worker. That one is handled alone, so that it alone is blamed if it kills again.
-_RECLAIM = Script("""
-local source, stage, me, after = unpack(ARGV)
-local function claim(id, attempts)
-  local entry = redis.call('XCLAIM', source, stage, me, 0, id, 'RETRYCOUNT', attempts)[1]
-  return entry and {id, entry[2], attempts}
-end
-local own = {}
-repeat
-  local pending = redis.call('XPENDING', source, stage, '(' .. after, '+', 16, me)
-  for _, held in ipairs(pending) do own[#own + 1], after = claim(held[1], held[4]), held[1] end
-until #own > 0 or #pending == 0
-if #own > 0 then return {0, own} end
-for _, consumer in ipairs(redis.call('XINFO', 'CONSUMERS', source, stage)) do
-  local name, idle = consumer[2], consumer[6]
-  if name ~= me and not alive(name) and idle > $SILENCE_MS / 2 then
-    repeat
-      local held = redis.call('XPENDING', source, stage, '-', '+', 1, name)[1]
-      local entry = held and claim(held[1], held[4] + 1)
-      if entry then return {1, {entry}} end
-    until not held
-    redis.call('XGROUP', 'DELCONSUMER', source, stage, name)
-  end
-end
-return {0, {}}
-""")
+_JOIN, _RECLAIM = Script("join"), Script("reclaim")
 
 _log = logging.getLogger(__name__)
 
@@ -63,6 +40,8 @@ class Worker(ABC):
         self.heartbeat = service.heartbeat
         self.catalog = Catalog(self.link)
         self.in_flight = 0
+        self.drained_at = -math.inf  # The entries in hand came after this time, on the monotonic clock.
+        self._next_drained_at = -math.inf
         self._source = keys.SOURCES[self.stage]
         self._seconds = metrics.STAGE_SECONDS.labels(self.stage)
         self._retries = metrics.RETRIES.labels(self.stage)
@@ -89,6 +68,12 @@ class Worker(ABC):
             raise ValueError(f"the message has format {ticket.format}, and this worker reads {FORMAT}")
         return ticket
 
+    def frames(self, entry: Entry, *, waveform: bool = False) -> Frames:
+        """Those of a recognizer's entry. The `waveform` is many times their size, and takes a round trip."""
+        from sayagain.features.frames import Frames
+
+        return unpack(entry.fields[b"body"], Frames)
+
     def run(self) -> None:
         outage = Outage()
         with outage:
@@ -103,7 +88,7 @@ class Worker(ABC):
             self._written(done, self.link(*self._hop(done)))
 
     def _serve(self) -> None:
-        self.link(_JOIN, self._source, self.stage)
+        self.link.run(_JOIN(stream=self._source, group=self.stage, since=0))
         self.connected()
         self._tick_at = self._reclaim_at = 0.0
         done: list[tuple[bytes, Step]] = []
@@ -133,17 +118,23 @@ class Worker(ABC):
         )
         if self.pins_models:
             commands.append(("GET", keys.GENERATION))  # Redis runs it when the read returns.
+        asked_at = time.monotonic()
         replies = self.link.run(*commands)
         if done:
             self._written(done, replies.pop(0))
         if self.pins_models:
             self.catalog.follow(replies[1])
-        return read_entries(replies[0])
+        batch, self.drained_at = read_entries(replies[0]), self._next_drained_at
+        if len(batch) < self.batch:
+            self._next_drained_at = asked_at if batch else asked_at + block_ms / 1000
+        return batch
 
     def _reclaim(self) -> None:
-        after = b"0-0"
+        after, self.drained_at = b"0-0", -math.inf
         while not self.service.stopping.is_set():
-            taken_over, claimed = self.link(_RECLAIM, self._source, self.stage, self.heartbeat.name, after)
+            taken_over, claimed = self.link(
+                *_RECLAIM(source=self._source, stage=self.stage, me=self.heartbeat.name, after=after)
+            )
             if not claimed:
                 return
             if self.pins_models:
@@ -187,7 +178,7 @@ class Worker(ABC):
             raise error
         ticket = self._claimed(entry)
         # A recognizer shares its entry with the others, and only a burial takes it from them all.
-        if isinstance(error, SayagainError) and self._source != keys.FRAMES:
+        if isinstance(error, SayagainError) and not self._source.startswith(keys.FRAMES):
             return steps.answer(ticket, ticket.failure(error))
         _log.error("failed on an entry", extra={"id": ticket.id}, exc_info=error)
         return self._bury(
@@ -197,7 +188,7 @@ class Worker(ABC):
     def _bury(self, entry: Entry, cause: str) -> Step:
         ticket = self._claimed(entry)
         error = SayagainError("dead_letter", f"{cause}: see `sayagain dead list`")
-        return steps.answer(ticket, ticket.failure(error), b"bury")
+        return steps.answer(ticket, ticket.failure(error), "bury")
 
     def _claimed(self, entry: Entry) -> Ticket:
         if self._source == keys.CAPTURE:
@@ -216,9 +207,9 @@ class Worker(ABC):
             if outcome == steps.OUTDATED:
                 self._reclaim_at = 0.0
             elif outcome == steps.WRITTEN and step.result is not None:
-                if step.arguments[0] == b"bury":
+                if step.row["action"] == "bury":
                     self._dead_letters.inc()
-                latency_s = now_ms / 1000 - step.received_s
+                latency_s = max(0.0, now_ms / 1000 - step.heard_at)
                 report(step.result, latency_s)
                 if step.result.error is None:
                     self.heartbeat.latencies_s.append(latency_s)

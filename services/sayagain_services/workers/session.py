@@ -2,12 +2,13 @@
 
 import logging
 from collections import deque
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from sayagain import limits
+from sayagain.audio.clock import AudioClock
 from sayagain.audio.pcm import PcmDecoder
 from sayagain.audio.stream import pcm_format
 from sayagain.endpoint.live import Segmenter
@@ -17,6 +18,7 @@ from sayagain.queue import keys
 from sayagain.queue.catalog import Catalog
 from sayagain.queue.link import Entry
 from sayagain.queue.messages import FORMAT, Options, Ticket, claimed_ticket, pack, parse_options
+from sayagain_services.config import Config
 from sayagain_services.outage import is_passing
 from sayagain_services.workers import steps
 from sayagain_services.workers.admission import admit
@@ -37,6 +39,7 @@ class Checkpoint(msgspec.Struct, kw_only=True):
     options: Options | None = None  # None once the session has failed: its chunks are dropped
     seq: int = 0  # of the first chunk that is kept
     offset: int = 0  # where that chunk begins, in bytes
+    late_s: float = 0.0  # how old it was when it arrived
     answered_s: float = 0.0  # no utterance before this may be sent again
     count: int = 0  # results so far
 
@@ -47,19 +50,21 @@ class _Mark(NamedTuple):
     entry_id: bytes
     seq: int
     offset: int
+    late_s: float = 0.0
 
 
 class Session:
     """A name's sessions in turn: chunk 0 begins one, and `end` or a long silence closes it."""
 
-    def __init__(self, name: bytes, saved: Checkpoint | None, catalog: Catalog, deadline_s: float) -> None:
+    def __init__(self, name: bytes, saved: Checkpoint | None, catalog: Catalog, config: Config) -> None:
         self.name, self.key = name, keys.LIVE.encode() + name
         self.cursor = b"0-0"  # the last entry read
-        self.received_s = 0.0  # when its audio was heard
+        self._heard_at = 0.0  # of the last chunk
         self.state = saved
         self.steps: list[Step] = []
         self.unsaved = False
-        self._catalog, self._deadline_s = catalog, deadline_s
+        self._catalog, self._config = catalog, config
+        self._clock = AudioClock(saved.late_s if saved else 0.0)
         self._stream = name.decode(errors="replace")
         self._marks: deque[_Mark] = deque()
         self._listening = False
@@ -72,11 +77,13 @@ class Session:
     def is_recording(self) -> bool:
         return self.state is not None and self.state.options is not None and self.state.options.live is False
 
-    def take(self, entry: Entry, now_s: float, refusal: SayagainError | None = None) -> None:
+    def take(
+        self, entry: Entry, pushed_at: float, now_s: float, refusal: SayagainError | None = None
+    ) -> None:
         """`refusal` fails the session instead."""
         self.cursor = entry.id
         try:
-            self._take(entry, now_s, refusal)
+            self._take(entry, pushed_at, now_s, refusal)
         except Exception as error:
             self._fail(error, entry)
         if entry.fields.get(b"end", b"0") != b"0":
@@ -92,7 +99,7 @@ class Session:
                 self._fail(error, Entry(self.cursor, {}))
         self._reset(None)
 
-    def save(self) -> tuple[Any, ...]:
+    def save(self) -> tuple[bytes, bytes]:
         """The first entry to keep, and the checkpoint, which is empty if no session is open."""
         self.unsaved, self._saved_offset = False, self._offset
         milliseconds, number = self.cursor.split(b"-")
@@ -105,10 +112,10 @@ class Session:
                 self._marks.popleft()
             first = self._marks[0]
             self.state.answered_s = max(self.state.answered_s, settled_s)
-        self.state.seq, self.state.offset = first.seq, first.offset
+        self.state.seq, self.state.offset, self.state.late_s = first.seq, first.offset, first.late_s
         return first.entry_id, pack(self.state)
 
-    def _take(self, entry: Entry, now_s: float, refusal: SayagainError | None) -> None:
+    def _take(self, entry: Entry, pushed_at: float, now_s: float, refusal: SayagainError | None) -> None:
         fields, state = entry.fields, self.state
         if state is None or (fields.get(b"seq") == b"0" and entry.id.decode() != state.opened):
             state = self._open(entry)
@@ -119,14 +126,20 @@ class Session:
         seq, age_s = _number(fields, b"seq", int), _number(fields, b"age_s", float, b"0")
         if seq < self._seq:
             return  # Sent twice, as a client should when it cannot tell whether a chunk arrived.
-        if now_s - entry.time_s > HOPELESS_S and not self.is_recording and b"end" not in fields:
+        if now_s - pushed_at > HOPELESS_S and not self.is_recording and b"end" not in fields:
             self._lose_place()
             return
         if seq > self._seq:
             self._report_gap(fields)
-        self._seq, self.received_s = seq + 1, entry.time_s - age_s
+        self._seq = seq + 1
         if (chunk := fields.get(b"pcm")) is not None:
-            self._hear(entry.id, seq, chunk, state.options)
+            options = state.options
+            duration_s = len(chunk) / (2 * options.channels * (options.rate or 1))
+            # The client knows of a delay before it sent the chunk, and the audio's clock shows one after.
+            self._heard_at = pushed_at - age_s
+            if not self.is_recording:
+                self._heard_at = min(self._heard_at, self._clock.heard_at(duration_s, pushed_at))
+            self._hear(_Mark(entry.id, seq, self._offset, pushed_at - self._heard_at), chunk, options)
         elif not self._marks:
             self.unsaved = True
 
@@ -137,14 +150,14 @@ class Session:
         if options.rate is None:
             raise SayagainError("bad_entry", "a live stream's first chunk must give its sample `rate`")
         pcm_format(options.rate, options.channels, options.noise_channel)
-        admit(self._catalog, options, "", 0.0, None)
+        admit(self._catalog, self._config, options, 0.0, live=False)
         self._seq = _number(entry.fields, b"seq", int)
         self._offset = self._saved_offset = options.offset
         state.options = options
         return state
 
     def _reset(self, state: Checkpoint | None) -> None:
-        self.state, self._skip_s = state, -1.0
+        self.state, self._skip_s, self._clock = state, -1.0, AudioClock()
         self._lose_place()
 
     def _lose_place(self) -> None:
@@ -159,7 +172,7 @@ class Session:
         ticket = self._ticket()
         self.steps.append(steps.answer(ticket, ticket.failure(error)))
 
-    def _hear(self, entry_id: bytes, seq: int, chunk: bytes, options: Options) -> None:
+    def _hear(self, mark: _Mark, chunk: bytes, options: Options) -> None:
         endpoint = self._catalog.newest(options.vocab)[1].endpoint
         if not self._listening:
             pcm = pcm_format(options.rate or 0, options.channels, options.noise_channel)
@@ -171,7 +184,7 @@ class Session:
             self._segmenter.endpoint, lead = endpoint, b""
         if len(chunk) > limits.MAX_CLIP_S * self._second:
             raise SayagainError("too_long", f"one chunk may hold at most {limits.MAX_CLIP_S} s")
-        self._marks.append(_Mark(entry_id, seq, self._offset))
+        self._marks.append(mark)
         self._offset += len(chunk)
         self.unsaved |= self._offset - self._saved_offset >= _SAVE_S * self._second
         chunk = lead + chunk
@@ -194,8 +207,8 @@ class Session:
             )
             if (start_s + end_s) / 2 <= self._skip_s:
                 continue  # The worker that had this stream before has sent it.
-            deadline_s = None if self.is_recording else self._deadline_s
-            pinned, _ = admit(self._catalog, self.state.options, "", self.received_s, deadline_s)
+            live = not self.is_recording
+            pinned = admit(self._catalog, self._config, self.state.options, self._heard_at, live=live)
             own = self._ticket()
             ticket = replace(pinned, id=own.id, stream=own.stream, reply=own.reply)
             self.steps.append(steps.send(keys.UTTERANCES, pack(ticket), utterance))
@@ -207,15 +220,22 @@ class Session:
         state, options, index = self.state, self.state.options, self.state.count
         state.count, self.unsaved = index + 1, True
         if options is not None:
-            ticket = Ticket(id="", vocab=options.vocab, reply=options.reply, private=options.private)
+            ticket = Ticket(
+                id="",
+                vocab=options.vocab,
+                stream=options.stream,
+                reply=options.reply,
+                private=options.private,
+            )
         else:
             ticket = claimed_ticket(*(entry or Entry(self.cursor, {})))
         reply = ticket.reply and f"{ticket.reply}/{state.opened}/{index}"
-        return replace(ticket, id=f"{self._stream}/{state.opened}/{index}", stream=self._stream, reply=reply)
+        id = f"{self._stream}/{state.opened}/{index}"
+        return replace(ticket, id=id, stream=ticket.stream or self._stream, reply=reply)
 
     def _end(self, ticket: Ticket, json: bytes) -> None:
         if ticket.reply:
-            self.steps.append(Step((b"answer", json, f"{ticket.reply}/end", 0)))
+            self.steps.append(steps.end_of_stream(ticket, json))
 
     def _fail(self, error: Exception, entry: Entry) -> None:
         if is_passing(error):

@@ -9,13 +9,13 @@ import msgspec
 
 from sayagain import limits
 from sayagain.audio.channels import speech_channels
+from sayagain.audio.clock import AudioClock
 from sayagain.audio.container import OVERSHOOT, Track, open_track, to_float
 from sayagain.audio.signal import PcmFormat
 from sayagain.audio.wav import to_pcm
 from sayagain.errors import SayagainError
 
 _CHUNK_BYTES = 1 << 16
-_WAITED_S = 0.005  # A chunk that took this long to come was not lying in a backlog.
 
 
 def pcm_format(rate_hz: int, channels: int = 1, noise_channel: int | None = None) -> PcmFormat:
@@ -63,16 +63,7 @@ def _chunks(track: Track, least_bytes: int) -> Iterator[bytes]:
 
 
 def timed(chunks: Iterable[bytes], pcm: PcmFormat) -> Iterator[tuple[bytes, float]]:
-    """Each chunk of live audio, with the Unix time at which it was heard.
-
-    A chunk that had to be waited for was heard just now. One that lay ready was heard right after the one
-    before it, however long ago that is. So a backlog shows, and a drifting sample clock does not add up.
-    """
-    heard_at = asked_at = time.time()
+    """Each chunk of live audio, with the Unix time at which it was heard."""
+    clock, second_bytes = AudioClock(), 2 * pcm.channels * pcm.rate_hz
     for chunk in chunks:
-        now = time.time()
-        heard_at = (
-            now if now - asked_at > _WAITED_S else heard_at + len(chunk) / (2 * pcm.channels * pcm.rate_hz)
-        )
-        yield chunk, heard_at
-        asked_at = time.time()
+        yield chunk, clock.heard_at(len(chunk) / second_bytes, time.time())

@@ -2,41 +2,42 @@
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
 from sayagain.audio.signal import PcmFormat
-from sayagain.backend import Enrollment, NewTake, Progress, VocabularyInfo
 from sayagain.errors import SayagainError
+from sayagain.expiry import unless_expired
 from sayagain.model import Manifest
 from sayagain.queue import calls
 from sayagain.queue.async_link import AsyncLink
-from sayagain.queue.calls import Inbox, Patience, Receiver, Sender
-from sayagain.queue.catalog import Training
+from sayagain.queue.async_teaching import AsyncTeaching
+from sayagain.queue.calls import Feed, Inbox, Patience
 from sayagain.queue.client import Client
 from sayagain.queue.link import RETRY_S, Command, Entry, Unavailable
+from sayagain.queue.live import FULL_S, PUSH, Chunk, Receiver, Sender
 from sayagain.queue.status import Status
 from sayagain.result import Result
+
+type _Replies = asyncio.Queue[Entry | SayagainError]
 
 _QUIET_CHECK_S = 7  # Between looks at the workers, for each stream on which nothing is said.
 
 
-class AsyncClient:
-    """`Client`'s methods as coroutines, with `stream` in place of `listen`. Use it on one event loop.
-
-    Changes to vocabularies wait on a thread, and call `progress` there.
-    """
+class AsyncClient(AsyncTeaching):
+    """`Client`'s methods as coroutines, with `stream` in place of `listen`. Use it on one event loop."""
 
     def __init__(self, url: str, *, timeout_s: float = 60.0) -> None:
         self._sync = Client(url, timeout_s=timeout_s)
+        super().__init__(self._sync)
         self._url = url
         self._inbox = Inbox()
         self._tags = itertools.count()
-        self._listeners: dict[bytes, asyncio.Queue[Entry]] = {}
-        self._outbox: asyncio.Queue[tuple[Command, asyncio.Future[Any]]] = asyncio.Queue()
+        self._listeners: dict[bytes, _Replies] = {}
+        self._outbox: asyncio.Queue[tuple[Command | Chunk, asyncio.Future[Any]]] = asyncio.Queue()
         self._tasks: list[asyncio.Task[None]] = []
 
     async def __aenter__(self) -> Self:
@@ -51,54 +52,21 @@ class AsyncClient:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
         if tasks:
-            with suppress(Unavailable):
+            with suppress(SayagainError):
                 await asyncio.to_thread(self._sync.link, "UNLINK", self._inbox.key)
         self._sync.close()
 
     async def ping(self) -> None:
-        await self._send(("PING",))
+        await self._call(("PING",))
 
     async def status(self) -> Status:
         return await asyncio.to_thread(self._sync.status)
-
-    async def vocabularies(self) -> list[VocabularyInfo]:
-        return await asyncio.to_thread(self._sync.vocabularies)
-
-    async def describe(self, vocab: str) -> VocabularyInfo:
-        return await asyncio.to_thread(self._sync.describe, vocab)
-
-    async def training(self, vocab: str) -> Training | None:
-        return await asyncio.to_thread(self._sync.training, vocab)
 
     async def manifest(self, vocab: str) -> Manifest:
         return await asyncio.to_thread(self._sync.manifest, vocab)
 
     async def manifests(self) -> list[Manifest]:
         return await asyncio.to_thread(self._sync.manifests)
-
-    async def enroll(
-        self, vocab: str, takes: Iterable[NewTake], *, wait: bool = True, progress: Progress | None = None
-    ) -> Enrollment:
-        return await _apart(self._sync.enroll, vocab, takes, wait=wait, progress=progress)
-
-    async def import_archive(
-        self, vocab: str, archive: bytes, *, wait: bool = True, progress: Progress | None = None
-    ) -> Enrollment:
-        return await _apart(self._sync.import_archive, vocab, archive, wait=wait, progress=progress)
-
-    async def configure(
-        self, vocab: str, changes: Mapping[str, Any], *, wait: bool = True, progress: Progress | None = None
-    ) -> VocabularyInfo:
-        return await _apart(self._sync.configure, vocab, changes, wait=wait, progress=progress)
-
-    async def remove(self, vocab: str, command: str | None = None, take: str | None = None) -> None:
-        await _apart(self._sync.remove, vocab, command, take)
-
-    async def take_audio(self, vocab: str, command: str, take: str) -> bytes:
-        return await _apart(self._sync.take_audio, vocab, command, take)
-
-    async def export_archive(self, vocab: str) -> bytes:
-        return await _apart(self._sync.export_archive, vocab)
 
     async def recognize(
         self,
@@ -109,17 +77,21 @@ class AsyncClient:
         noise_channel: int | None = None,
         id: str | None = None,
         live: bool = False,
+        age_s: float = 0.0,
+        name: str | None = None,
         private: bool = False,
     ) -> Result:
-        options = calls.options(vocab, voters, noise_channel=noise_channel, id=id, live=live, private=private)
+        options = calls.options(
+            vocab, voters, name, noise_channel=noise_channel, id=id, live=live, age_s=age_s, private=private
+        )
         async with self._listening() as (address, replies):
             options = calls.addressed(options, audio, address)
             try:
-                await self._send(calls.submit(audio, options))
+                await self._call(calls.submit(audio, options))
                 reply = await _next_reply(replies, self._sync.patience())
             except SayagainError as error:
                 return calls.failed(options, error)
-        return calls.decode_result(reply.fields[b"json"])
+        return calls.received(calls.decode_result(reply.fields[b"json"]), options, self._sync.link.now_s())
 
     @asynccontextmanager
     async def stream(
@@ -134,10 +106,8 @@ class AsyncClient:
     ) -> AsyncIterator[AsyncStream]:
         """Pass `live=False` for a recording: its commands never expire, and `send` waits for the workers."""
         async with self._listening() as (address, replies):
-            options = calls.options(vocab, voters, live=live, private=private, reply=address)
-            stream = AsyncStream(
-                self, await asyncio.to_thread(self._sync.open_stream, name, pcm, options), replies
-            )
+            options = calls.options(vocab, voters, name, live=live, private=private, reply=address)
+            stream = AsyncStream(self, await asyncio.to_thread(self._sync.open_stream, pcm, options), replies)
             try:
                 yield stream
             finally:
@@ -147,26 +117,24 @@ class AsyncClient:
         return await asyncio.to_thread(self._sync.newest_result)
 
     async def results(self, after: str = "$") -> AsyncIterator[tuple[str, Result]]:
-        """Every result with its entry id, for ever: from now on, from "0", or after an entry id."""
-        if after == "$":
-            after = await self.newest_result()
+        feed, link = Feed(await self.newest_result() if after == "$" else after), self._sync.link
         line, patience = AsyncLink(self._url), Patience(self._sync.timeout_s, list)
         try:
             while True:
-                (reply,) = await line.run(calls.read_results(after))
-                if isinstance(reply, SayagainError):
+                try:
+                    batch = feed.take(*await self._timed(line, *feed.read()))
+                except Unavailable:
                     await asyncio.sleep(RETRY_S)
                     patience.check()
                     continue
-                for entry_id, result in calls.parse_results(reply):
-                    after = entry_id
-                    yield entry_id, result
+                for entry_id, result in batch:
+                    yield entry_id, unless_expired(result, link.now_s())
                 patience.renew()
         finally:
             await line.close()
 
     @asynccontextmanager
-    async def _listening(self) -> AsyncIterator[tuple[str, asyncio.Queue[Entry]]]:
+    async def _listening(self) -> AsyncIterator[tuple[str, _Replies]]:
         tag = next(self._tags)
         replies = self._listeners[b"%d" % tag] = asyncio.Queue()
         try:
@@ -174,11 +142,16 @@ class AsyncClient:
         finally:
             del self._listeners[b"%d" % tag]
 
-    def _send(self, command: Command) -> asyncio.Future[Any]:
+    async def _call(self, command: Command) -> None:
+        if isinstance(reply := await self._send(command), SayagainError):
+            raise reply
+
+    def _send(self, item: Command | Chunk) -> asyncio.Future[Any]:
+        """Its reply, or the error that stands for it."""
         if not self._tasks:
             self._tasks = [asyncio.create_task(self._write()), asyncio.create_task(self._read())]
         reply = asyncio.get_running_loop().create_future()
-        self._outbox.put_nowait((command, reply))
+        self._outbox.put_nowait((item, reply))
         return reply
 
     async def _write(self) -> None:
@@ -188,16 +161,13 @@ class AsyncClient:
             while True:
                 batch = [await self._outbox.get()]
                 batch += [self._outbox.get_nowait() for _ in range(self._outbox.qsize())]
-                chunks = [item for item in batch if item[0][0] is calls.PUSH]
-                others = [item for item in batch if item[0][0] is not calls.PUSH]
-                push = (
-                    [calls.PUSH(*(part for command, _ in chunks for part in command[1:]))] if chunks else []
-                )
-                replies = await line.run(*(command for command, _ in others), *push)
+                chunks = {future: item for item, future in batch if isinstance(item, dict)}
+                others = {future: item for item, future in batch if isinstance(item, tuple)}
+                replies = await line.run(*others.values(), *([PUSH(chunks.values())] if chunks else []))
                 if chunks:
                     added = replies.pop()
                     replies += [added] * len(chunks) if isinstance(added, SayagainError) else added
-                for (_, future), reply in zip(others + chunks, replies, strict=True):
+                for future, reply in zip([*others, *chunks], replies, strict=True):
                     _settle(future, reply)
         finally:
             for _, future in batch + [self._outbox.get_nowait() for _ in range(self._outbox.qsize())]:
@@ -208,94 +178,89 @@ class AsyncClient:
         line = AsyncLink(self._url)
         try:
             while True:
-                _, reply = await line.run(*self._inbox.read())
-                if isinstance(reply, SayagainError):
+                try:
+                    _, reply = await self._timed(line, *self._inbox.read())
+                except SayagainError as error:
+                    if not isinstance(error, Unavailable):
+                        for listener in self._listeners.values():
+                            listener.put_nowait(error)
                     await asyncio.sleep(RETRY_S)
                     continue
                 for entry in self._inbox.take(reply):
-                    if (listener := self._listeners.get(entry.fields[b"to"].partition(b"/")[0])) is not None:
-                        listener.put_nowait(entry)
+                    if (tag := entry.fields[b"to"].partition(b"/")[0]) in self._listeners:
+                        self._listeners[tag].put_nowait(entry)
         finally:
             await line.close()
+
+    async def _timed(self, line: AsyncLink, *commands: Command) -> list[Any]:
+        """As `Link.timed`."""
+        asked_at = time.time()
+        replies = await line.run(("TIME",), *commands)
+        for reply in replies:
+            if isinstance(reply, SayagainError):
+                raise reply
+        self._sync.link.note_time(replies[0], asked_at)
+        return replies[1:]
 
 
 class AsyncStream:
     """Live PCM in, results out and in order. One task may send while another iterates."""
 
-    def __init__(self, client: AsyncClient, sender: Sender, replies: asyncio.Queue[Entry]) -> None:
+    def __init__(self, client: AsyncClient, sender: Sender, replies: _Replies) -> None:
         self.name = sender.name
         self._client, self._sender, self._replies = client, sender, replies
         self._receiver = Receiver()
-        self._sending = client._sync.patience()
         self._ended = False
 
     async def send(self, chunk: bytes) -> None:
         """An empty chunk ends the utterance at once."""
-        for record in self._sender.chunks(chunk):
-            await self._push(record, droppable=self._sender.live)
+        for piece in self._sender.chunks(chunk):
+            await self._push(piece)
 
     async def end(self) -> None:
         """No more audio will come. Iteration stops after the last result."""
         if not self._ended:
-            await self._push(self._sender.ending(), droppable=False)
+            await self._push(self._sender.ending())
             self._ended = True
 
     async def abandon(self) -> None:
         if not self._ended:
             self._ended = True
-            with suppress(SayagainError):  # The workers close an idle stream by themselves.
-                await self._client._send(calls.PUSH(*self._sender.ending()))
+            await self._client._send(
+                self._sender.ending()
+            )  # If this fails, the workers close an idle stream.
 
     async def __aiter__(self) -> AsyncIterator[Result]:
         sync = self._client._sync
         while not self._receiver.ended:
             reply = await _next_reply(self._replies, sync.patience(), lambda: self._ended)
             for result in self._receiver.take(reply):
-                yield calls.unless_expired(result, sync.link.now_s())
+                yield calls.received(result, self._sender.options, sync.link.now_s())
         if self._receiver.error is not None:
             raise self._receiver.error
 
-    async def _push(self, record: tuple[Any, ...], *, droppable: bool) -> None:
-        while True:
-            try:
-                if await self._client._send(calls.PUSH(*record)):
-                    self._sending.renew()
-                    return
-                if droppable:
-                    raise calls.stream_is_full()
-            except Unavailable:
-                if droppable:  # Live audio cannot wait. The workers will report the gap.
-                    await asyncio.to_thread(self._sending.check)
-                    return
-            await asyncio.sleep(calls.FULL_S)
-            await asyncio.to_thread(self._sending.check)
+    async def _push(self, chunk: Chunk) -> None:
+        while not self._sender.is_delivered(chunk, await self._client._send(chunk)):
+            if not await asyncio.to_thread(self._sender.may_retry, chunk):
+                return
+            await asyncio.sleep(FULL_S)
 
 
 def _settle(future: asyncio.Future[Any], reply: object) -> None:
-    if future.done():  # Its caller was cancelled.
-        return
-    if isinstance(reply, SayagainError):
-        future.set_exception(reply)
-    else:
+    if not future.done():  # Or its caller was cancelled.
         future.set_result(reply)
 
 
 async def _next_reply(
-    replies: asyncio.Queue[Entry], patience: Patience, is_due: Callable[[], bool] = lambda: True
+    replies: _Replies, patience: Patience, is_due: Callable[[], bool] = lambda: True
 ) -> Entry:
     while True:
         with suppress(TimeoutError):
             async with asyncio.timeout(1 if is_due() else _QUIET_CHECK_S):
-                return await replies.get()
+                reply = await replies.get()
+            if isinstance(reply, SayagainError):
+                raise reply
+            return reply
         if not is_due():
             patience.extend()
         await asyncio.to_thread(patience.check)
-
-
-async def _apart[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """Run on a thread of its own: a wait for training must not use up the loop's few threads."""
-    executor = ThreadPoolExecutor(1)
-    try:
-        return await asyncio.wrap_future(executor.submit(function, *args, **kwargs))
-    finally:
-        executor.shutdown(wait=False)

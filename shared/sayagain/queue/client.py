@@ -10,16 +10,17 @@ from typing import Self
 from sayagain import limits
 from sayagain.audio.signal import PcmFormat
 from sayagain.errors import SayagainError
+from sayagain.expiry import unless_expired
 from sayagain.model import Manifest
 from sayagain.queue import calls, keys
-from sayagain.queue.calls import Inbox, Patience, Receiver, Sender
+from sayagain.queue.calls import Feed, Inbox, Patience
 from sayagain.queue.feeder import Feeder
 from sayagain.queue.link import RETRY_S, Entry, Unavailable, entries
+from sayagain.queue.live import PUSH, Receiver, Sender, too_many_streams
 from sayagain.queue.messages import Options
 from sayagain.queue.status import Status, read_status, stalled_stages
 from sayagain.queue.teaching import RemoteLibrary
 from sayagain.result import Result
-from sayagain.vocabulary.names import clean_name
 
 _WINDOW = 96  # Files in flight: enough to fill every stage's batch.
 _WINDOW_BYTES = 64 * limits.MIB
@@ -65,10 +66,14 @@ class Client(RemoteLibrary):
         noise_channel: int | None = None,
         id: str | None = None,
         live: bool = False,
+        age_s: float = 0.0,
+        name: str | None = None,
         private: bool = False,
     ) -> Result:
-        """`live` audio was spoken just now, and may expire. A `private` result reaches only this caller."""
-        options = calls.options(vocab, voters, noise_channel=noise_channel, id=id, live=live, private=private)
+        """`live` audio was spoken `age_s` ago, and may expire. `name` becomes the result's `stream`."""
+        options = calls.options(
+            vocab, voters, name, noise_channel=noise_channel, id=id, live=live, age_s=age_s, private=private
+        )
         (result,) = self._recognize_all([audio], options)
         return result
 
@@ -97,14 +102,14 @@ class Client(RemoteLibrary):
     ) -> Iterator[Result]:
         """`chunks` is read on another thread. `name` becomes each result's `stream`."""
         inbox, receiver, patience = Inbox(), Receiver(), self.patience()
-        options = calls.options(vocab, voters, live=live, private=private, reply=f"{inbox.name}/0")
-        feeder = Feeder(self.link, self.patience(), self.open_stream(name, pcm, options), chunks)
+        options = calls.options(vocab, voters, name, live=live, private=private, reply=f"{inbox.name}/0")
+        feeder = Feeder(self.link, self.open_stream(pcm, options), chunks)
         with closing(feeder):
             while not receiver.ended:
                 arrived = self._read(inbox, round(1000 * _POLL_S))
                 for reply in arrived:
                     for result in receiver.take(reply):
-                        yield calls.unless_expired(result, self.link.now_s())
+                        yield calls.received(result, options, self.link.now_s())
                 if arrived:
                     patience.renew()
                 elif feeder.is_alive():
@@ -117,24 +122,25 @@ class Client(RemoteLibrary):
             raise error
 
     def results(self, after: str = "$") -> Iterator[tuple[str, Result]]:
-        """Every result with its entry id, for ever: from now on, from "0", or after an entry id."""
-        return self._follow(self.newest_result() if after == "$" else after)
+        """Every result with its entry id, for ever: from now on, from "0", or after an entry id.
+
+        A command that is past its deadline when it is read comes as `expired`.
+        """
+        return self._follow(Feed(self.newest_result() if after == "$" else after))
 
     def newest_result(self) -> str:
         newest = entries(self.link("XREVRANGE", keys.RESULTS, "+", "-", "COUNT", 1))
         return newest[0].id.decode() if newest else "0"
 
-    def open_stream(self, name: str | None, pcm: PcmFormat, options: Options) -> Sender:
+    def open_stream(self, pcm: PcmFormat, options: Options) -> Sender:
         """Refuse now what the workers would refuse later."""
         from sayagain.vote import choose_voters
 
         choose_voters(self.manifest(options.vocab), options.voter_names)
         if self.link("HLEN", keys.OWNERS) >= limits.MAX_STREAMS:
-            raise calls.too_many_streams()
-        self.link.set_clock()
-        sender = Sender(calls.new_name() if name is None else clean_name(name, "stream"), pcm, options)
-        if not self.link(calls.PUSH, *sender.opening())[0]:
-            raise calls.stream_is_full()
+            raise too_many_streams()
+        sender = Sender(pcm, options, self.patience())
+        self.link.timed(PUSH([sender.opening()]))
         return sender
 
     def patience(self) -> Patience:
@@ -174,25 +180,25 @@ class Client(RemoteLibrary):
                 lost = error if isinstance(error, Unavailable) else None
             while sent and (first := next(iter(sent))) in done:
                 del sent[first]
-                yield done.pop(first)
+                yield calls.received(done.pop(first), options, self.link.now_s())
         self._discard(inbox)
 
-    def _follow(self, after: str) -> Iterator[tuple[str, Result]]:
+    def _follow(self, feed: Feed) -> Iterator[tuple[str, Result]]:
         patience = Patience(self.timeout_s, list)
         while True:
             try:
-                batch = calls.parse_results(self.link(*calls.read_results(after)))
+                batch = feed.take(*self.link.timed(*feed.read()))
             except Unavailable:
                 time.sleep(RETRY_S)
                 patience.check()
                 continue
-            yield from batch
-            after = batch[-1][0] if batch else after
+            for entry_id, result in batch:
+                yield entry_id, unless_expired(result, self.link.now_s())
             patience.renew()
 
     def _read(self, inbox: Inbox, *block_ms: int) -> list[Entry]:
         try:
-            return inbox.take(self.link.run(*inbox.read(*block_ms))[1])
+            return inbox.take(self.link.timed(*inbox.read(*block_ms))[1])
         except Unavailable:
             time.sleep(RETRY_S)
             return []

@@ -3,18 +3,16 @@
 import threading
 import time
 from collections.abc import Iterable
-from typing import Any
 
-from sayagain.queue import calls
-from sayagain.queue.calls import Patience, Sender
-from sayagain.queue.link import Link, Unavailable
+from sayagain.errors import SayagainError
+from sayagain.queue.link import Link
+from sayagain.queue.live import FULL_S, PUSH, Chunk, Sender
 
 
 class Feeder(threading.Thread):
-    def __init__(self, link: Link, patience: Patience, sender: Sender, chunks: Iterable[bytes]) -> None:
+    def __init__(self, link: Link, sender: Sender, chunks: Iterable[bytes]) -> None:
         super().__init__(daemon=True)
-        self._link, self._patience = link, patience
-        self._sender, self._chunks = sender, chunks
+        self._link, self._sender, self._chunks = link, sender, chunks
         self._closed = False
         self.ended = False
         self.error: BaseException | None = None
@@ -32,29 +30,25 @@ class Feeder(threading.Thread):
         self.join(1.0)  # Unless the source blocks, it is not read after `listen` returns.
 
     def _send_chunks(self) -> None:
-        for chunk in self._chunks:
-            for record in self._sender.chunks(chunk):
-                self._push(record, droppable=self._sender.live)
+        for pcm in self._chunks:
+            for chunk in self._sender.chunks(pcm):
+                self._push(chunk)
             if self._closed:
                 return
 
     def _send_end(self) -> None:
-        self._push(self._sender.ending(), droppable=False)
+        self._push(self._sender.ending())
         self.ended = True
 
-    def _push(self, record: tuple[Any, ...], *, droppable: bool) -> None:
-        while True:
-            try:
-                if self._link(calls.PUSH, *record)[0]:
-                    self._patience.renew()
-                    return
-                if droppable:
-                    raise calls.stream_is_full()
-            except Unavailable:
-                if droppable:  # Live audio cannot wait. The workers will report the gap.
-                    self._patience.check()
-                    return
-            if self._closed:
-                return
-            time.sleep(calls.FULL_S)
-            self._patience.check()
+    def _push(self, chunk: Chunk) -> None:
+        sender = self._sender
+        while (
+            not sender.is_delivered(chunk, self._try(chunk)) and not self._closed and sender.may_retry(chunk)
+        ):
+            time.sleep(FULL_S)
+
+    def _try(self, chunk: Chunk) -> int | SayagainError:
+        try:
+            return int(self._link(*PUSH([chunk]))[0])
+        except SayagainError as error:
+            return error

@@ -8,10 +8,11 @@ import msgspec
 import numpy as np
 
 from sayagain.errors import SayagainError
+from sayagain.recognizing import voter_list
 from sayagain.result import Failure, Result
 from sayagain.settings import Voter
 
-FORMAT = 1
+FORMAT = 2
 """Of every message between stages. A worker moves one of another format to the dead letters."""
 
 MAX_FIELD_BYTES = 4_096  # of any field but the audio
@@ -28,12 +29,13 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
     vocab: str
     id: str | None = None
     file: str | None = None
+    stream: str | None = None  # what the user calls the source
     voters: str | None = None  # separated by commas
     noise_channel: int | None = None
     live: bool | None = None
     private: bool = False
     reply: str = ""
-    age_s: Annotated[float, msgspec.Meta(ge=0, le=MAX_AGE_S)] = 0.0  # since live audio was heard
+    age_s: Annotated[float, msgspec.Meta(ge=0, le=MAX_AGE_S)] = 0.0  # since the audio was heard
     # Of live streams only:
     rate: int | None = None
     channels: int = 1
@@ -41,7 +43,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def voter_names(self) -> list[str] | None:
-        return None if self.voters is None else [name.strip() for name in self.voters.split(",") if name]
+        return voter_list(self.voters)
 
     def fields(self) -> tuple[str | float, ...]:
         """Names and values in turn, as XADD takes them."""
@@ -75,17 +77,17 @@ class Ticket(msgspec.Struct, frozen=True, kw_only=True):
     vocab: str | None = None
     model: str = ""  # a reference in keys.MANIFESTS
     voters: tuple[Voter, ...] = ()
-    received_s: float = 0.0  # on Redis's clock, as is the next
+    heard_at: float = 0.0  # on Redis's clock, as is the next
     expires_at: float | None = None
+    live: bool = False  # It is rejected once it has expired. A file keeps its command, but no longer acts.
     file: str | None = None
     stream: str | None = None
     reply: str = ""
     private: bool = False
 
     def label(self, result: Result) -> Result:
-        return msgspec.structs.replace(
-            result, id=self.id, file=self.file, stream=self.stream, expires_at=self.expires_at
-        )
+        times = {} if self.expires_at is None else {"heard_at": self.heard_at, "expires_at": self.expires_at}
+        return msgspec.structs.replace(result, id=self.id, file=self.file, stream=self.stream, **times)
 
     def failure(self, error: SayagainError) -> Result:
         return self.label(Result(vocab=self.vocab, error=Failure(error.code, error.message)))
@@ -102,6 +104,7 @@ def claimed_ticket(entry_id: bytes, fields: Mapping[bytes, bytes]) -> Ticket:
         id=text.get("id", entry_id.decode()),
         vocab=text.get("vocab"),
         file=text.get("file"),
+        stream=text.get("stream"),
         reply=text.get("reply", ""),
         private=text.get("private", "").lower() in ("1", "true"),
     )

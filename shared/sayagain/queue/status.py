@@ -4,9 +4,10 @@ import msgspec
 
 from sayagain.queue import keys
 from sayagain.queue.catalog import Training
-from sayagain.queue.link import Link, Script, pairs
+from sayagain.queue.link import Link, pairs
 from sayagain.queue.messages import unpack
-from sayagain.settings import VOTERS
+from sayagain.queue.scripts import Script
+from sayagain.voters.table import CORE_VOTERS, VOTERS
 
 
 class Worker(msgspec.Struct, frozen=True, kw_only=True):
@@ -22,6 +23,7 @@ class Worker(msgspec.Struct, frozen=True, kw_only=True):
     retries: int = 0
     stuck_s: float = 0.0  # how long it has been on its present entry
     latency_ms: float | None = None  # vote only: the median from push to result, of late
+    voters: tuple[str, ...] = ()  # vote only: those that some published model has
 
 
 class StageStatus(msgspec.Struct, frozen=True):
@@ -34,7 +36,7 @@ class StageStatus(msgspec.Struct, frozen=True):
 
 
 class Status(msgspec.Struct, frozen=True):
-    ready: bool  # models are published, and every stage of the pipeline has a worker
+    ready: bool  # models are published, and every stage that they need has a worker
     stages: dict[str, StageStatus]
     workers: tuple[Worker, ...]
     streams: int
@@ -45,32 +47,7 @@ class Status(msgspec.Struct, frozen=True):
     training: dict[str, Training]
 
 
-_WORKERS = Script("""
-local found = {}
-for _, name in ipairs(redis.call('ZRANGEBYSCORE', $PULSES, now - $SILENCE_MS, '+inf')) do
-  found[#found + 1] = redis.call('HGET', $WORKERS, name) or nil
-end
-return found
-""")
-
-# For each pair of stage and stream in ARGV: how many entries wait, and the age of the oldest in ms.
-_QUEUES = Script("""
-local polls, queues = redis.call('ZRANGE', $POLLS, 0, -1), {}
-for i = 1, #ARGV, 2 do
-  local count, oldest = 0, now
-  local function see(id) oldest = math.min(oldest, tonumber(string.match(id, '%d+'))) end
-  if ARGV[i + 1] == $FRAMES then
-    for _, id in ipairs(polls) do
-      if redis.call('HGET', $BALLOT .. id, ARGV[i]) == '' then count = count + 1; see(id) end
-    end
-  else
-    count = redis.call('XLEN', ARGV[i + 1])
-    if count > 0 then see(redis.call('XRANGE', ARGV[i + 1], '-', '+', 'COUNT', 1)[1][1]) end
-  end
-  queues[#queues + 1] = {count, now - oldest}
-end
-return queues
-""")
+_WORKERS, _QUEUES = Script("workers"), Script("queues")
 
 
 def live_workers(link: Link) -> list[Worker]:
@@ -86,7 +63,10 @@ def read_status(link: Link) -> Status:
     workers = sorted(live_workers(link), key=lambda worker: worker.name)
     memory = server_info(link, "memory")
     queues, streams, dead, published, models, training, requests = link.run(
-        _QUEUES(*(item for pair in keys.SOURCES.items() for item in pair)),
+        _QUEUES(
+            {"stage": stage, "stream": stream, "is_voter": int(stage in VOTERS)}
+            for stage, stream in keys.SOURCES.items()
+        ),
         ("HLEN", keys.OWNERS),
         ("XLEN", keys.DEAD),
         ("EXISTS", keys.GENERATION),
@@ -95,9 +75,11 @@ def read_status(link: Link) -> Status:
         ("HLEN", keys.REQUESTS),
     )
     waiting = dict(zip(keys.PIPELINE, [*queues, (requests, 0)], strict=True))
+    in_use = {*CORE_VOTERS, *(name for worker in workers for name in (worker.stage, *worker.voters))}
+    needed = [stage for stage in keys.PIPELINE if stage in in_use or stage not in VOTERS]
     stages = {
         stage: _stage([worker for worker in workers if worker.stage == stage], *waiting.get(stage, (0, 0)))
-        for stage in dict.fromkeys([*keys.PIPELINE, *(worker.stage for worker in workers)])
+        for stage in dict.fromkeys([*needed, *(worker.stage for worker in workers)])
     }
     return Status(
         ready=bool(published) and all(stage.workers for stage in stages.values()),
@@ -115,8 +97,8 @@ def read_status(link: Link) -> Status:
 def stalled_stages(link: Link) -> list[str]:
     """The stages for want of which no audio can get an answer."""
     running = {worker.stage for worker in live_workers(link)}
-    absent = [stage for stage in keys.SOURCES if stage not in running]
-    return [stage for stage in absent if stage not in VOTERS or running.isdisjoint(VOTERS)]
+    absent = [stage for stage in keys.SOURCES if stage not in running and stage not in VOTERS]
+    return [*absent, *CORE_VOTERS] if running.isdisjoint(VOTERS) else absent
 
 
 def _stage(workers: list[Worker], waiting: int, oldest_ms: int) -> StageStatus:

@@ -1,0 +1,3 @@
+-- Returns how many utterances are past capture and have no result yet.
+-- @uses writing
+return in_flight()
