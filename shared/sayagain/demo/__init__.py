@@ -9,3 +9,5 @@ from pathlib import Path
 TAKES = Path(__file__).parent / "takes"  # COMMAND/N.flac, to enroll
 TRIES = Path(__file__).parent / "tries"  # COMMAND/N.flac, other takes of the same commands
 OTHERS = Path(__file__).parent / "others"  # WORDS.flac, which are not commands
+SENTENCES = Path(__file__).parent / "sentences"  # sentences.yaml and SENTENCE/1.flac, to enroll
+HEADINGS = Path(__file__).parent / "headings"  # SENTENCE.flac, which were not enrolled; one breaks off
