@@ -14,7 +14,7 @@ import numpy as np
 import soundfile
 import soxr
 from huggingface_hub import hf_hub_download
-from piper import PiperVoice, SynthesisConfig
+from piper_tts import PiperVoice, SynthesisConfig
 
 DEMO = Path(__file__).resolve().parents[1] / "shared" / "sayagain" / "demo"
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"

@@ -23,6 +23,8 @@ from sayagain.voters.base import Take
 TEMPERATURES = (20, 14, 10, 7, 5, 4, 3, 2.5, 2, 2)  # one for each round
 PRIOR_STEPS = 0.2  # of average speech in every state's mean: a word that is said once matches any sound
 PAUSE_MOVE = 0.02  # the probability of a pause after a word
+AUDIBLE = 1e-3  # of the loudest step's power
+LOUD_PENALTY = 10.0  # for a step of a pause, for each neper above that: or a faint ending is lost to its word
 CONTEXT_STEPS = 12  # of its neighbours are kept on either side of a word
 
 _WHITE = whitener(SPEECH_PRIOR)
@@ -68,6 +70,9 @@ def _flat_start(words: Ints, frames: Frames) -> _Sentence:
     steps = log_steps(clean) @ _WHITE
     silence = log_steps(np.tile(0.2 * frames.noise.mean(axis=0), (2, 1))) @ _WHITE
     quiet = student(squared_distances(steps, silence))[:, 0] + np.float32(OUTSIDE_BONUS)
+    power = (clean[::2] + clean[1::2]).sum(axis=1) / 2
+    audible = frames.noise.mean(axis=0).sum() + AUDIBLE * power.max()
+    quiet -= np.float32(LOUD_PENALTY) * np.log(np.maximum(power / audible, 1))
     speech = np.arange(len(steps))[frames.speech]
     loud = speech[
         quiet[speech] < student(squared_distances(steps[speech], steps[speech].mean(axis=0)[None]))[:, 0]
