@@ -1,7 +1,7 @@
 """Turns each model's published files into the weights that `layers` reads: a quarter of their size."""
 
+import json
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,11 @@ _OUTSIDE_LAYERS = {
 _WHISPER_HEADS = [(3, 1), (4, 2), (4, 3), (4, 7), (5, 1), (5, 2), (5, 4), (5, 6)]
 _MOONSHINE_HEADS = [(layer, head) for layer in range(8) for head in range(8)]
 _N_HEADS = 8
+# Whisper's tokens show each byte as a visible character: as itself, or else as the next from U+0100 on.
+_VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]
+_BYTES = {chr(byte): byte for byte in _VISIBLE} | {
+    chr(0x100 + index): byte for index, byte in enumerate(sorted(set(range(256)) - set(_VISIBLE)))
+}
 
 
 def convert(model: Pretrained, files: Sequence[Path]) -> Arrays:
@@ -59,10 +64,23 @@ def convert(model: Pretrained, files: Sequence[Path]) -> Arrays:
     else:
         weights = _packed(_whisper(files[0], ""))
     heads = _MOONSHINE_HEADS if model == ENGLISH else _WHISPER_HEADS
+    tokenizer = json.loads(files[-1].read_bytes())
+    special = {token["id"]: token["content"].encode() for token in tokenizer["added_tokens"]}
+    texts = {index: _token_bytes(text, model) for text, index in tokenizer["model"]["vocab"].items()} | special
+    ordered = [texts.get(index, b"") for index in range(len(weights["tokens"]))]
     return weights | {
         "alignment_heads": np.array([layer * _N_HEADS + head for layer, head in heads]),
-        "tokenizer": np.frombuffer(zlib.compress(files[-1].read_bytes(), 1), np.uint8),
+        "texts": np.frombuffer(b"".join(ordered), np.uint8),
+        "texts.ends": np.cumsum([len(text) for text in ordered], dtype=np.int32),
+        "texts.special": np.array(sorted(special)),
     }
+
+
+def _token_bytes(text: str, model: Pretrained) -> bytes:
+    if model != ENGLISH:
+        return bytes(_BYTES[character] for character in text)
+    is_byte = re.fullmatch("<0x(..)>", text)
+    return bytes.fromhex(is_byte[1]) if is_byte else text.replace("▁", " ").encode()
 
 
 def quantized(matrix: Floats) -> tuple[Any, Floats]:
