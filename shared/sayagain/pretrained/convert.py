@@ -66,7 +66,9 @@ def convert(model: Pretrained, files: Sequence[Path]) -> Arrays:
     heads = _MOONSHINE_HEADS if model == ENGLISH else _WHISPER_HEADS
     tokenizer = json.loads(files[-1].read_bytes())
     special = {token["id"]: token["content"].encode() for token in tokenizer["added_tokens"]}
-    texts = {index: _token_bytes(text, model) for text, index in tokenizer["model"]["vocab"].items()} | special
+    texts = {
+        index: _token_bytes(text, model) for text, index in tokenizer["model"]["vocab"].items()
+    } | special
     ordered = [texts.get(index, b"") for index in range(len(weights["tokens"]))]
     return weights | {
         "alignment_heads": np.array([layer * _N_HEADS + head for layer, head in heads]),

@@ -3,7 +3,9 @@
 import os
 import threading
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, cast
 from weakref import WeakValueDictionary
@@ -50,15 +52,23 @@ class Weights:
 
 
 _lock = threading.RLock()
+_source: ContextVar[Callable[[str], bytes]] = ContextVar("source", default=read)
 _loaded: WeakValueDictionary[str, Weights] = WeakValueDictionary()
 
 
-def load(key: str, source: Callable[[str], bytes] = read) -> Weights:
-    """The weights are shared, and `source` is not asked again, for as long as anyone keeps the result."""
+@contextmanager
+def supplied_by(source: Callable[[str], bytes]) -> Iterator[None]:
+    """Meanwhile `load` asks `source` rather than the disk, which a worker does not share with the trainer."""
+    with _source.set(source):
+        yield
+
+
+def load(key: str) -> Weights:
+    """The weights are shared, and not read again, for as long as anyone keeps the result."""
     with _lock:
         if (weights := _loaded.get(key)) is None:
             try:
-                weights = _loaded[key] = Weights(load_arrays(source(key)))
+                weights = _loaded[key] = Weights(load_arrays(_source.get()(key)))
             except (zipfile.BadZipFile, ValueError, EOFError) as error:
                 raise SayagainError(
                     "model_damaged", f"the pretrained model {path(key)} is damaged: run `{_remedy(key)}`"

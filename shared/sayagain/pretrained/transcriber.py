@@ -25,7 +25,10 @@ class Transcriber:
 
     def prompt(self, language: str) -> list[int]:
         tasks = "startoftranscript", language, "transcribe", "notimestamps"
-        return [self._special[name] for name in ([f"<|{task}|>" for task in tasks] if self._is_whisper else ["<s>"])]
+        return [
+            self._special[name]
+            for name in ([f"<|{task}|>" for task in tasks] if self._is_whisper else ["<s>"])
+        ]
 
     def encode(self, samples: Floats) -> list[Floats]:
         """What the decoder attends to, with a row for every `row_s`."""

@@ -20,7 +20,9 @@ class Prior:
         """The log-probability of each."""
         known = self._known
         if new := [string for string in strings if string not in known]:
-            known = self._known = (known if len(known) < MOST_KEPT else {s: known[s] for s in strings if s in known})
+            known = self._known = (
+                known if len(known) < MOST_KEPT else {s: known[s] for s in strings if s in known}
+            )
             known.update(zip(new, self._scores(new), strict=True))
         return [known[string] for string in strings]
 
@@ -31,8 +33,12 @@ class Prior:
             for length in range(1, len(whole)):
                 nodes.setdefault(whole[:length], len(nodes) - 1)
         starts = list(nodes)[1:]
-        log_probs, _ = self._model.tree(self._silence).grow([s[-1] for s in starts], [nodes[s[:-1]] for s in starts])
+        log_probs, _ = self._model.tree(self._silence).grow(
+            [s[-1] for s in starts], [nodes[s[:-1]] for s in starts]
+        )
         return [
-            float(log_probs[[nodes[whole[:length]] for length in range(first, len(whole))], whole[first:]].sum())
+            float(
+                log_probs[[nodes[whole[:length]] for length in range(first, len(whole))], whole[first:]].sum()
+            )
             for whole in wholes
         ]

@@ -72,7 +72,11 @@ def search(tree: Tree, lexicon: Lexicon, prompt: Sequence[int], end: int, beam: 
                 text = lexicon.tokens.texts[step.token]
                 n_silent = 0 if text.strip(SEPARATORS) else writing.n_silent + 1
                 if n_silent <= MOST_SILENT:
-                    score, steps, text = writing.score + step.log_prob, (*writing.steps, step), writing.text + text
+                    score, steps, text = (
+                        writing.score + step.log_prob,
+                        (*writing.steps, step),
+                        writing.text + text,
+                    )
                     _merge(longer, _alike(text), Writing(score, states[index], node, steps, text, n_silent))
                     if not (room := room - 1):
                         break
