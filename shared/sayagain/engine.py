@@ -1,6 +1,7 @@
 """The stages called in a row: the in-process recognizer."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from threadpoolctl import ThreadpoolController
 
@@ -11,6 +12,7 @@ from sayagain.features.frames import extract
 from sayagain.model import Model
 from sayagain.result import Result
 from sayagain.sentences.reader import load_recognizer
+from sayagain.sentences.waiting import Patience, patience
 from sayagain.settings import Voter
 from sayagain.vote import choose_voters, decide
 from sayagain.voters.base import Recognizer, Scores
@@ -22,6 +24,11 @@ class Engine:
         self._arrays = model.arrays
         self._loaded: dict[Voter, Recognizer] = {}
         self._threads = ThreadpoolController()
+
+    @cached_property
+    def patience(self) -> Patience | None:
+        """For a `Segmenter` that listens for this model's sentences."""
+        return patience(self.manifest, self._arrays.__getitem__)
 
     def recognize(self, audio: Audio, voters: Sequence[str] | None = None) -> Result:
         return self.judge(cut(audio, self.manifest.endpoint), voters)
