@@ -25,7 +25,8 @@ import msgspec
 from sayagain_services import children
 
 _PYTHON = [sys.executable, "-P", "-c"]
-_MAIN = "from sayagain_services.cli import main; main()"
+# Not through the command line, whose parser would cost each worker a third of its own memory.
+_MAIN = "import sys; from sayagain_services.stages import run_stage; run_stage(sys.argv[-1])"
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _LARGEST_REQUEST = 1 << 20

@@ -3,6 +3,7 @@
 import gc
 import os
 import signal
+import sys
 import threading
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from sayagain.errors import SayagainError
 from sayagain.queue import keys
-from sayagain.voters.table import VOTERS
+from sayagain.voters.table import CORE_VOTERS, VOTERS
 from sayagain_services.config import Config
 
 if TYPE_CHECKING:
@@ -84,10 +85,13 @@ def _preload_shared() -> None:
     from sayagain.endpoint.clip import cut
     from sayagain.endpoint.utterance import EndpointConfig
     from sayagain.features.frames import extract
+    from sayagain.voters import voter_module
     from sayagain_services.workers import rehearsal
 
-    for name in ("cli", "heartbeat", "logs", "metrics", "workers.recognizer"):
+    for name in ("heartbeat", "logs", "metrics", "workers.recognizer"):
         import_module(f"{__package__}.{name}")
+    for voter in CORE_VOTERS:
+        voter_module(voter)
     cut(rehearsal.audio(), EndpointConfig())
     extract(rehearsal.utterance())
 
@@ -98,6 +102,16 @@ def _module(stage: str) -> ModuleType:
 
 def run_stage(stage: str) -> None:
     """Be one worker, until SIGTERM or SIGINT."""
+    try:
+        _work(stage)
+    except SayagainError as error:
+        from sayagain_services.cli.output import note
+
+        note(f"sayagain: {stage}: {error}")
+        sys.exit(MISCONFIGURED)
+
+
+def _work(stage: str) -> None:
     if stage not in STAGES:
         raise SayagainError("bad_setting", f'there is no stage "{stage}": choose from {", ".join(STAGES)}')
     config = Config.from_env()
@@ -126,8 +140,6 @@ def run_stage(stage: str) -> None:
 
 def _await_redis(stage: str, link: Link, stopping: threading.Event, cleanup: ExitStack) -> bool:
     from sayagain.queue.status import server_info
-    from sayagain.vocabulary.store import Store
-    from sayagain_services import home_claim
     from sayagain_services.outage import Outage
 
     outage = Outage()
@@ -135,6 +147,9 @@ def _await_redis(stage: str, link: Link, stopping: threading.Event, cleanup: Exi
         with outage:
             check_version(server_info(link, "server")["redis_version"])
             if stage == "trainer":
+                from sayagain.vocabulary.store import Store
+                from sayagain_services import home_claim
+
                 cleanup.enter_context(home_claim.claimed(link, Store().path, stopping))
             return True
     return False

@@ -81,13 +81,9 @@ def token(
 
 def worker(stage: Annotated[str, typer.Argument(help="As `sayagain status` lists them.")]) -> None:
     """Run one worker, on the Redis in SAYAGAIN_REDIS_URL."""
-    from sayagain_services.stages import MISCONFIGURED, run_stage
+    from sayagain_services.stages import run_stage
 
-    try:
-        run_stage(stage)
-    except SayagainError as error:
-        note(f"sayagain: {stage}: {error}")
-        sys.exit(MISCONFIGURED)
+    run_stage(stage)
 
 
 def status(as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
