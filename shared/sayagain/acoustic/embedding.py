@@ -8,6 +8,7 @@ from scipy.signal import lfilter
 from sayagain.arrays import Floats
 from sayagain.audio import spectrum
 from sayagain.augment import noises
+from sayagain.features.cepstrum import paired
 from sayagain.features.frames import Frames
 from sayagain.pretrained import shelf, whisper
 from sayagain.voters.base import Take
@@ -60,9 +61,9 @@ class Copier:
 
     def __init__(self, takes: Sequence[Take], rng: np.random.Generator) -> None:
         self._rng = rng
-        words = [take.clean[2 * take.word.start : 2 * take.word.stop] for take in takes]
-        self._noises = noises.make_noises(words, N_NOISES, rng) / _WHITE
-        self._grain = whisper.mel_power(rng.standard_normal(2 * noises.LENGTH * whisper.HOP))
+        words = [paired(take.clean)[take.word] for take in takes]
+        self._noises = np.repeat(noises.Workshop(words, rng).beds(N_NOISES), 2, axis=1) / _WHITE
+        self._grain = whisper.mel_power(rng.standard_normal(4 * noises.LENGTH * whisper.HOP))
 
     def __call__(self, take: Take) -> tuple[Floats, int]:
         """The copy's mel power, and the step at which its word starts."""

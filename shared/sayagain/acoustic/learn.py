@@ -1,7 +1,5 @@
 """Train the network. This is the only module that imports JAX."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import jax
@@ -9,73 +7,98 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from sayagain.acoustic.network import FIRST_STATE, hidden, initial_weights
-from sayagain.arrays import Arrays
-from sayagain.augment.examples import Examples, is_multi_speaker
-from sayagain.voters.base import TrainingSet
+from sayagain.acoustic.network import FIRST_STATE, hidden, initial_weights, windows
+from sayagain.arrays import Arrays, Floats, Ints
+from sayagain.augment.examples import Examples
+from sayagain.voters.base import Previous, TrainingSet
 
-UPDATES = 2600  # for 40 classes; more gain a little in the worst noise
-BATCH_STEPS = 1000  # about 30 examples
-BATCH_CLASSES = 48  # the softmax spans only these, so an update costs no more in a large vocabulary
+UPDATES = 1800  # for 40 classes from nothing; more gain a little in the worst noise
+REFRESH = 0.17  # of those, to start from the last network after a small change...
+REFRESH_RATE = 0.3  # ...at this share of the learning rates
+CHANGED_DRAWS = 6  # how much oftener a class is then said if its takes are new
+BATCH_STEPS = 1400
+BATCH_WORDS = 40  # about
+STRIDE = 2
+MOST_OUTPUTS = 768  # the softmax spans only so many, so an update costs no more in a large vocabulary
+ROUNDED_TO = 64  # outputs, so that most changes to a vocabulary need nothing compiled anew
 MUON_RATE = 0.025  # Muon reaches in 600 updates what Adam alone does in about 2,000
 ADAM_RATE = 0.01
 SMOOTHING = 0.05
-CREW_TRACTS = (0.0, -0.07, 0.07)  # ln of the lengths of vocal tract that are tried on a crew's unknown member
+
+_OPTIMIZER = optax.partition(
+    {
+        "muon": optax.contrib.muon(MUON_RATE, ns_steps=3, beta=0.9, weight_decay=0.03),
+        "adam": optax.adamw(ADAM_RATE, b2=0.98, weight_decay=0.05),
+    },
+    lambda weights: {n: "muon" if w.ndim == 2 and n != "output" else "adam" for n, w in weights.items()},
+)
 
 
-def _loss(weights: Any, steps: Any, targets: Any, outputs: Any, present: Any) -> Any:
+def _loss(weights: Any, whole: Any, patches: Any, targets: Any, outputs: Any, present: Any) -> Any:
     """Cross-entropy over the `outputs` that are `present`; the rest only pad the array to one shape."""
-    logits = hidden(jnp, weights, steps) @ weights["output"][outputs].T
-    logits += weights["output_bias"][outputs] - 1e4 * (1 - present)
-    chosen = jnp.take_along_axis(logits, targets[:, None], axis=1)[:, 0]
-    mean = logits @ present / present.sum()
-    return (jax.nn.logsumexp(logits, axis=1) - (1 - SMOOTHING) * chosen - SMOOTHING * mean).mean()
+    rows, table = hidden(jnp, weights, whole, patches, STRIDE), weights["output"][outputs]
+    bias = weights["output_bias"][outputs]
+    wanted = (1 - SMOOTHING) * jax.nn.one_hot(targets, len(outputs)) + SMOOTHING * present / present.sum()
+    return optax.softmax_cross_entropy(rows @ table.T + (bias - 1e4 * (1 - present)), wanted).mean()
 
 
-def _update(optimizer: Any, weights: Any, state: Any, *batch: Any) -> Any:
-    changes, state = optimizer.update(jax.grad(_loss)(weights, *batch), state, weights)
-    return optax.apply_updates(weights, changes), state
-
-
-def _optimizer(weights: Arrays, n_updates: int) -> Any:
-    def schedule(rate: float) -> Callable[[Any], Any]:
-        return lambda done: rate * jnp.minimum(20 * (done + 1) / n_updates, 1 - done / n_updates)
-
-    return optax.partition(
-        {
-            "muon": optax.contrib.muon(schedule(MUON_RATE), ns_steps=3, beta=0.9, weight_decay=0.03),
-            "adam": optax.adamw(schedule(ADAM_RATE), b2=0.98, weight_decay=0.05),
-        },
-        {name: "muon" if value.ndim == 2 and name != "output" else "adam" for name, value in weights.items()},
-    )
+@jax.jit(donate_argnums=(0, 1))
+def _update(weights: Any, state: Any, rate: Any, *batch: Any) -> Any:
+    changes, state = _OPTIMIZER.update(jax.grad(_loss)(weights, *batch), state, weights)
+    return jax.tree.map(lambda weight, change: weight + rate * change, weights, changes), state
 
 
 def learn(training_set: TrainingSet) -> Arrays:
-    rng = np.random.default_rng(0)
-    sizes = np.array([takes[0].states[-1] + 1 for takes in training_set.takes])
-    n_updates = max(40, round(UPDATES * training_set.settings.hybrid.effort * (len(sizes) / 40) ** 0.5))
-    examples = Examples(training_set.takes, sizes, n_updates, rng)
-    tracts = np.array(CREW_TRACTS if is_multi_speaker(training_set.takes) else CREW_TRACTS[:1])
-    weights: Any = initial_weights(FIRST_STATE + int(sizes.sum()), rng)
-    optimizer = _optimizer(weights, n_updates)
-    state, update = (
-        jax.jit(optimizer.init)(weights),
-        jax.jit(partial(_update, optimizer), donate_argnums=(0, 1)),
+    """The weights, each class's number of states as "sizes", and the "updates" that went into them."""
+    previous, n_classes = training_set.previous, len(training_set.takes)
+    full = (
+        UPDATES * training_set.settings.hybrid.effort * (n_classes / 40) ** (0.5 if n_classes > 40 else 0.35)
     )
-
-    def arrays() -> Arrays:
-        return {"sizes": sizes, "tracts": tracts} | {name: np.array(value) for name, value in weights.items()}
-
-    width = FIRST_STATE + int(np.sort(sizes)[-BATCH_CLASSES:].sum())
-    owner = np.repeat(np.arange(len(sizes)), sizes)
+    behind, n_updates, rate, draws = 0, max(40, round(full)), 1.0, np.ones(n_classes)
+    if previous:
+        behind = int(previous.arrays["updates"])
+        share = min(1.0, max(REFRESH + 0.8 * float(np.mean(previous.changed)), 1 - behind / full))
+        n_updates, rate = max(40, round(share * full)), max(share, REFRESH_RATE)
+        draws[np.array(previous.changed)] = 1 + (CHANGED_DRAWS - 1) * (1 - share)
+    rng = np.random.default_rng(behind)
+    examples = Examples(training_set, draws * (BATCH_WORDS * n_updates / draws.sum()), rng)
+    n_outputs = FIRST_STATE + int(examples.sizes.sum())
+    padded = -(-n_outputs // ROUNDED_TO) * ROUNDED_TO
+    weights: Any = initial_weights(padded, rng)
+    if previous:
+        _inherit(weights, previous, examples.sizes)
+    state = jax.jit(_OPTIMIZER.init)(weights)
     for done in range(n_updates):
-        classes = rng.permutation(len(sizes))[:BATCH_CLASSES]
-        outputs = np.flatnonzero(np.concatenate([np.ones(FIRST_STATE, bool), np.isin(owner, classes)]))
-        steps, targets = examples.batch(BATCH_STEPS, classes)
-        present = (np.arange(width) < len(outputs)).astype(np.float32)
-        batch = steps, np.searchsorted(outputs, targets), np.resize(outputs, width), present
-        jax.device_get(weights["output_bias"])  # One batch is made while the last is learned, and no more.
-        weights, state = update(weights, state, *batch)
+        steps, targets = examples.batch(BATCH_STEPS)
+        batch = *windows(steps, STRIDE), *_among(targets[::STRIDE], n_outputs, padded, rng)
+        now = np.float32(rate * min(20 * (done + 1) / n_updates, 1 - done / n_updates))
+        jax.block_until_ready(weights)  # One batch is made while the last is learned, and no more.
+        weights, state = _update(weights, state, now, *batch)
         if done % 20 == 0:
             training_set.progress(done / n_updates)
-    return arrays()
+    arrays = {
+        name: np.array(value[:n_outputs] if "output" in name else value) for name, value in weights.items()
+    }
+    return arrays | {"sizes": examples.sizes, "updates": np.array(behind + n_updates)}
+
+
+def _among(targets: Ints, n_outputs: int, padded: int, rng: np.random.Generator) -> tuple[Ints, Ints, Floats]:
+    """The targets' places among the outputs that this batch compares; those outputs; and which are real."""
+    rank = rng.random(padded) + (np.arange(padded) >= n_outputs)
+    rank[targets] = rank[:FIRST_STATE] = -1
+    outputs = np.sort(rank.argsort()[:MOST_OUTPUTS])
+    return np.searchsorted(outputs, targets), outputs, (outputs < n_outputs).astype(np.float32)
+
+
+def _inherit(weights: Arrays, previous: Previous, sizes: Ints) -> None:
+    """Start from the old weights. A class that now has more states or fewer spreads the old over them."""
+    old, old_sizes = previous.arrays, previous.arrays["sizes"]
+    weights |= {name: old[name] for name in weights if "output" not in name}
+    old_firsts, firsts = (FIRST_STATE + np.cumsum(own) - own for own in (old_sizes, sizes))
+    for name in ("output", "output_bias"):
+        weights[name][:FIRST_STATE] = old[name][:FIRST_STATE]
+        weights[name][FIRST_STATE:] = old[name][FIRST_STATE:].mean(axis=0)
+        for first, size, place in zip(firsts, sizes, previous.places, strict=True):
+            if place is not None:
+                states = ((np.arange(size) + 0.5) * old_sizes[place] / size).astype(int)
+                weights[name][first : first + size] = old[name][old_firsts[place] + states]

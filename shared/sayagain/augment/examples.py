@@ -1,156 +1,111 @@
-"""Training examples, each drawn anew from the takes in the mel power domain."""
-
-from collections.abc import Sequence
+"""Training examples, each drawn anew in the mel power domain: words, through a channel, in noise."""
 
 import numpy as np
 
-from sayagain.acoustic.network import FIRST_STATE, NOISE, OTHER, inputs
-from sayagain.arrays import Bools, Floats, Ints
-from sayagain.audio.spectrum import N_BANDS, VOICE_BAND, bands_within
-from sayagain.augment import noises
-from sayagain.augment.voices import Voice
-from sayagain.features.cepstrum import TO_MFCC, log_steps
-from sayagain.voters.base import Take
+from sayagain.acoustic.network import inputs
+from sayagain.arrays import Floats, Ints, kernel
+from sayagain.audio.spectrum import N_BANDS, VOICE_BAND
+from sayagain.augment import channels
+from sayagain.augment.noises import LENGTH, Workshop, colour
+from sayagain.augment.speech import Speech, Stock
+from sayagain.voters.base import TrainingSet
 
-MARGIN_STEPS = (2, 7)  # of noise on either side of a word
-SCENE_WORDS = 3  # in one noise: if it changed before every word, the change would give the word away
 STEADY_SHARE = 0.4  # of the noises, which do not drift
 SNR_DB = (-6.0, 12.0)  # of most examples: quiet is easy, and needs few
-QUIET_SHARE = 0.17
-NARROW_SHARE = 0.06  # heard down a telephone line
-LEVEL_SPREAD = 1.0  # nepers: in heavy noise, the endpoint stage's estimate of the level is this far out
-BABBLE_SPREAD = 4.0  # the voices in the babble are other people's
-ONE_VOICE, MANY_VOICES = 3.0, 3.8  # how far apart the mean cepstra of a command's takes lie
+QUIET_SHARE = 0.25
+TALKER_SHARE, TALKER_DB = 0.12, (10.0, 22.0)  # someone else speaks, this far below the user
+KNOCK_SHARE = 0.15  # of the scenes, in which a key clicks or something is put down
+TRIMMED_SHARE = 0.06  # cut so close that the noise is taken for less than it is
+LEVEL_SPREAD = (1.0, 0.5)  # nepers by which the endpoint stage misjudges the level: at 0 dB, and at 15
 
-_PHASE = np.linspace(3.4, 1.4, N_BANDS, dtype=np.float32)
-_AROUND = np.concatenate([np.arange(-60, 0, 3), np.arange(70, 100, 3)])  # frames, from a scene's first
-
-
-def variety(takes: Sequence[Sequence[Take]]) -> float:
-    """0 if the takes sound like one person's, 1 if like a crew's, whose next member will differ again."""
-    variances = [
-        np.var(
-            [log_steps(take.clean)[take.word].mean(axis=0) @ TO_MFCC[:, 2:16] for take in own], 0, ddof=1
-        ).sum()
-        for own in takes
-        if len(own) > 1
-    ]
-    return float(np.interp(np.sqrt(np.mean(variances or [0])), [ONE_VOICE, MANY_VOICES], [0, 1]))
-
-
-def is_multi_speaker(takes: Sequence[Sequence[Take]]) -> bool:
-    return variety(takes) > 0.7
+_PHASE = np.linspace(2.6, 1.0, N_BANDS, dtype=np.float32)
+_AROUND = np.r_[-34:0:2, 36:50:2]  # steps, from a scene's first
+_POOL_STEPS = 12_000
 
 
 class Examples:
-    def __init__(
-        self, takes: Sequence[Sequence[Take]], sizes: Ints, n_updates: int, rng: np.random.Generator
-    ) -> None:
-        """Keeps a stock of voices and noises in proportion to the number of batches that will be drawn."""
-        self._rng, self._variety = rng, variety(takes)
-        self._n_bands = max(take.frames.n_bands for own in takes for take in own)
-        # The fewer the commands, the less they teach each other of what a command is not.
-        self._other_share = 0.13 + 0.42 / len(takes) ** 0.7
-        mels, labels, counts, babblers, donors = [], [], [], [], []
-        for own, first in zip(takes, FIRST_STATE + np.cumsum(sizes) - sizes, strict=True):
-            voices = [Voice(take) for take in own]
-            counts.append(max(len(own), int(np.clip(3 * n_updates / len(takes), 20, 200))))
-            for index in range(counts[-1]):
-                voice = voices[index % len(own)]
-                mels.append(voice.vary(voices, rng, 1.15 + 2 * self._variety))
-                labels.append(np.full(len(mels[-1]), NOISE, np.int32))
-                labels[-1][voice.word] = first + voice.states
-            for index in range(1 + min(n_updates, 400) // len(takes)):
-                voice = voices[index % len(own)]
-                babblers.append(voice.vary(voices, rng, BABBLE_SPREAD)[voice.word])
-            donors += voices[: 1 + 200 // len(takes)]
-        counts.append(min(4 * n_updates, 3000))
-        for index in rng.integers(len(donors), size=counts[-1]):
-            mels.append(
-                donors[index].garble(donors, rng, rng.choice([1.2 + 2 * self._variety] * 2 + [BABBLE_SPREAD]))
-            )
-            labels.append(np.full(len(mels[-1]), OTHER, np.int32))
-        self._noises = noises.make_noises(babblers, int(np.clip(n_updates, 22, 1100)), rng)
+    def __init__(self, training_set: TrainingSet, draws: Floats, rng: np.random.Generator) -> None:
+        """Keeps voices and noises in proportion to `draws`: how often each class will be said."""
+        self._rng, self._variety = rng, training_set.variety
+        self._stock = Stock(training_set, draws, rng)
+        self.sizes = self._stock.sizes
+        self._widest = np.max([take.frames.passband for own in training_set.takes for take in own], axis=0)
+        shop, count = Workshop(self._stock.babblers, rng), int(np.clip(draws.sum() / 60, 22, 900))
+        self._n_beds = count
+        talkers, knocks = ([make() for _ in range(count // 10)] for make in (shop.talker, shop.knocks))
+        self._noises = np.array([*shop.beds(count), *talkers, *knocks])
         self._noise_means = self._noises.mean(axis=1)
+        # Drawing these anew for each batch would cost more than all else in it.
+        self._grain = np.resize(shop.white, (_POOL_STEPS, N_BANDS))
+        self._drift = _drift(rng)
+        self._phase = (rng.random((_POOL_STEPS, N_BANDS), np.float32) - 0.5) * _PHASE
 
-        silence = np.zeros((2, N_BANDS), np.float32)
-        self._mel, self._label = np.concatenate([silence, *mels]), np.concatenate([[NOISE, NOISE], *labels])
-        self._length = np.array([len(mel) for mel in mels])
-        self._start = len(silence) + np.cumsum(self._length) - self._length
-        self._word_start = self._start + np.array([(label != NOISE).argmax() for label in labels])
-        self._word_length = np.array([np.count_nonzero(label != NOISE) for label in labels])
-        self._count = np.array(counts)  # of each class's versions; the garbled ones come last
-        self._first_version = np.cumsum(counts) - self._count
+    def batch(self, n_steps: int) -> tuple[Floats, Ints]:
+        """Examples end to end: (n_steps, N_INPUTS) inputs and (n_steps,) outputs."""
+        rng, speech = self._rng, self._stock.say(n_steps)
+        scene, n = speech.scene, len(speech.garbled)
 
-    def batch(self, n_steps: int, classes: Ints) -> tuple[Floats, Ints]:
-        """Examples of these classes, end to end: (n_steps, N_INPUTS) inputs and (n_steps,) outputs."""
-        rng, n = self._rng, n_steps // (2 * MARGIN_STEPS[0])
-        other = rng.random(n) < self._other_share  # for each scene
-        chosen = np.resize(rng.permutation(classes), n)
-        chosen[other.repeat(SCENE_WORDS)[:n]] = len(self._count) - 1
-        version = self._first_version[chosen] + rng.integers(self._count[chosen])
-        pace = np.exp(rng.normal(0, 0.11 + 0.06 * self._variety, n))
-        frames = np.maximum(2, self._word_length[version] * pace)
-        before, after = 2 * rng.integers(*MARGIN_STEPS, (2, n))
-        total = before + 2 * np.ceil(frames / 2).astype(int) + after
-        n = int(np.searchsorted(np.cumsum(total), 2 * n_steps)) + 1
-        which = np.repeat(np.arange(n), total[:n])[: 2 * n_steps]  # each frame's example
-        time = np.arange(2 * n_steps) - (np.cumsum(total) - total)[which]
+        def some(pool: Floats) -> Floats:
+            return pool[rng.integers(len(pool) - n_steps) :][:n_steps]
 
-        # Where in the word each frame is, from 0 to 1, at a pace that varies within the word.
-        place = (time - before[which]) / frames[which]
-        for turns in (1, 2, 3):
-            place += rng.normal(0, 0.045 / turns, n)[which] * np.sin(np.pi * turns * place.clip(0, 1))
-        mel, label = self._speech(version[which], place)
-        microphone = noises.colour(rng, n, 0.25 + 0.6 * self._variety)
-        microphone /= microphone[:, VOICE_BAND > 0].mean(axis=1, keepdims=True)
-        mel *= (microphone * np.exp(0.3 * rng.standard_normal((n, 1), np.float32)))[which]
-        mel *= self._drift(len(mel))
-
-        scene = which // SCENE_WORDS
-        n = int(scene[-1]) + 1
-        mel, noise = self._in_noise(mel, scene, other[:n])
-        bands = np.where(rng.random(n) < NARROW_SHARE, bands_within(4000), N_BANDS).clip(0, self._n_bands)
-        level = np.exp(rng.normal(0, LEVEL_SPREAD, (n, 1))) * (np.arange(N_BANDS) < bands[:, None])
-        level = level.astype(np.float32)
-        return inputs(mel * level[scene], (noise * level)[scene]), label[::2]
-
-    def _drift(self, n_frames: int, frames_a_turn: int = 12) -> Floats:
-        """(n_frames, n_bands) changing gains: no two takes have their sounds equally loud or bright."""
-        count = n_frames // frames_a_turn + 2
-        turns = noises.colour(self._rng, count, 0.25)
-        turns *= np.exp(0.4 * self._rng.standard_normal((count, 1), np.float32))
-        share = (np.arange(frames_a_turn, dtype=np.float32) / frames_a_turn)[:, None]
-        gains: Floats = turns[:-1, None] * (1 - share) + turns[1:, None] * share
-        return gains.reshape(-1, N_BANDS)[:n_frames]
-
-    def _speech(self, version: Ints, place: Floats) -> tuple[Floats, Ints]:
-        """Each frame's mel power and output, from its version and its place in the word."""
-        frame = self._word_start[version] + place * self._word_length[version]
-        inside = (frame >= self._start[version]) & (frame < self._start[version] + self._length[version] - 1)
-        frame = np.where(inside, frame, 0)
-        whole, share = frame.astype(int), (frame % 1).astype(np.float32)[:, None]
-        return self._mel[whole] * (1 - share) + self._mel[whole + 1] * share, self._label[whole]
-
-    def _in_noise(self, speech: Floats, scene: Ints, other: Bools) -> tuple[Floats, Floats]:
-        """The mixture, and each scene's noise as it would be estimated from before and after a word."""
-        rng, n = self._rng, len(other)
-        time = np.arange(len(scene)) - np.searchsorted(scene, scene)
-        snr_db = np.where(rng.random(n) < QUIET_SHARE, rng.uniform(SNR_DB[1], 45, n), rng.uniform(*SNR_DB, n))
-        # A rhyme cannot be told from its command in the worst noise, and trying costs accuracy there.
-        snr_db = np.where(other, np.maximum(snr_db, rng.uniform(0, 10, n)), snr_db)
-        noise, heard = np.zeros_like(speech), np.zeros((n, N_BANDS), np.float32)
-        second = rng.random(n) ** 2 / 2
-        for share in (1 - second, second):
-            kind, start = rng.integers(len(self._noises), size=n), rng.integers(noises.LENGTH, size=n)
-            gain = noises.colour(rng, n, 0.4)
-            power = (self._noise_means[kind] * gain) @ VOICE_BAND
-            gain *= (0.5 * share * 10 ** (-snr_db / 10) / power).astype(np.float32)[:, None]
-            heard += (
-                self._noises[kind[:, None], (start[:, None] + _AROUND) % noises.LENGTH].mean(axis=1) * gain
-            )
-            noise += self._noises[kind[scene], (start[scene] + time) % noises.LENGTH] * gain[scene]
-        noise *= np.where((rng.random(n) < STEADY_SHARE)[scene, None], 1, self._drift(len(noise)))
+        mel = speech.mel * some(self._drift)
+        mel = channels.transmitted(mel, scene, some(self._grain), self._stock.spectrum, self._variety, rng)
+        snr_db = self._snr_db(speech)
+        kinds, starts, gains = self._sources(snr_db)
+        steady = rng.random(n) < STEADY_SHARE
+        noise = _noise(self._noises, scene, kinds, starts, gains, some(self._drift), steady)
         # Speech and noise also add with a phase, which averages out over a wide band.
-        phase = (rng.random(speech.shape, np.float32) - 0.5) * _PHASE
-        return speech + noise + np.sqrt(speech * noise) * phase, heard * noises.colour(rng, n, 0.3)
+        mel += noise + np.sqrt(mel * noise) * some(self._phase)
+
+        around = self._noises[kinds[:, :3, None], (starts[:, :3, None] + _AROUND) % LENGTH].mean(axis=2)
+        heard = (around * gains[:, :3]).sum(axis=1) * colour(rng, n, 0.3)
+        heard *= np.where(rng.random((n, 1)) < TRIMMED_SHARE, rng.uniform(0.15, 1, (n, 1)), 1)
+        level = np.exp(rng.normal(0, np.interp(snr_db, [0, 15], LEVEL_SPREAD))).astype(np.float32)[:, None]
+        passband = channels.bands(n, self._widest, rng)
+        return inputs(mel * level[scene], (heard * level)[scene], passband[scene]), speech.outputs
+
+    def _snr_db(self, speech: Speech) -> Floats:
+        rng, n = self._rng, len(speech.garbled)
+        quiet = SNR_DB[1] + 33 * rng.random(n) ** 1.5
+        snr_db = np.where(rng.random(n) < QUIET_SHARE, quiet, rng.uniform(*SNR_DB, n))
+        # A rhyme cannot be told from its command in the worst noise, and trying costs accuracy there.
+        return np.where(speech.garbled, np.maximum(snr_db, rng.uniform(0, 12, n)), snr_db)
+
+    def _sources(self, snr_db: Floats) -> tuple[Ints, Ints, Floats]:
+        """Each scene's two beds of noise, talker and knocks: which, from where on, and each band's gain."""
+        rng, n, beds, few = self._rng, len(snr_db), self._n_beds, self._n_beds // 10
+        firsts, ends = (0, 0, beds, beds + few), (beds, beds, beds + few, beds + 2 * few)
+        kinds = rng.integers(firsts, ends, size=(n, 4))
+        second, bed = rng.random(n) ** 2 / 2, 0.5 * 10 ** (-snr_db / 10)
+        talker = 0.5 * 10 ** (-rng.uniform(*TALKER_DB, n) / 10) * (rng.random(n) < TALKER_SHARE)
+        knocks = np.exp(rng.uniform(-6, -2.5, n)) * (rng.random(n) < KNOCK_SHARE)
+        gains = colour(rng, 4 * n, 0.4).reshape(n, 4, N_BANDS)
+        powers = np.c_[(1 - second) * bed, second * bed, talker, knocks]
+        gains *= (powers / ((self._noise_means[kinds] * gains) @ VOICE_BAND))[:, :, None]
+        return kinds, rng.integers(LENGTH, size=(n, 4)), gains
+
+
+def _drift(rng: np.random.Generator, steps_a_turn: int = 6) -> Floats:
+    """(_POOL_STEPS, n_bands) changing gains: no two takes have their sounds equally loud or bright."""
+    count = _POOL_STEPS // steps_a_turn + 1
+    turns = colour(rng, count, 0.25) * np.exp(0.4 * rng.standard_normal((count, 1), np.float32))
+    share = (np.arange(steps_a_turn, dtype=np.float32) / steps_a_turn)[:, None]
+    gains: Floats = turns[:-1, None] * (1 - share) + turns[1:, None] * share
+    return gains.reshape(-1, N_BANDS)
+
+
+@kernel
+def _noise(
+    noises: Floats, scene: Ints, kinds: Ints, starts: Ints, gains: Floats, drift: Floats, steady: Ints
+) -> Floats:
+    out, time = np.zeros((len(scene), N_BANDS), np.float32), 0
+    for step, own in enumerate(scene):
+        time = time + 1 if step and own == scene[step - 1] else 0
+        for source in range(kinds.shape[1]):
+            row = noises[kinds[own, source], (starts[own, source] + time) % LENGTH]
+            for band in range(N_BANDS):
+                out[step, band] += row[band] * gains[own, source, band]
+        if not steady[own]:
+            for band in range(N_BANDS):
+                out[step, band] *= drift[step, band]
+    return out

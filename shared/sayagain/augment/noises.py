@@ -5,11 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 
 from sayagain.arrays import Floats
-from sayagain.audio.signal import RATE_HZ
-from sayagain.audio.spectrum import BIN_HZ, EMPHASIS, FILTERS, HOP, N_BANDS, VOICE_BAND, WINDOW, mel_power
-from sayagain.features.cepstrum import dct
+from sayagain.audio.spectrum import (
+    BIN_HZ,
+    EMPHASIS,
+    FILTERS,
+    N_BANDS,
+    STEP,
+    STEP_S,
+    VOICE_BAND,
+    WINDOW,
+    mel_power,
+)
+from sayagain.features.cepstrum import dct, paired
 
-LENGTH = 320  # frames in each noise
+LENGTH = 160  # steps in each noise
 _CURVES = dct(9).T[1:] * np.float32(np.sqrt(N_BANDS / 2))
 _BAND_PLACE = np.linspace(-1, 1, N_BANDS, dtype=np.float32)
 
@@ -21,20 +30,22 @@ def colour(rng: np.random.Generator, count: int, spread: float) -> Floats:
     return gains
 
 
-def wander(rng: np.random.Generator, frames_a_turn: float, length: int = LENGTH) -> Floats:
+def wander(rng: np.random.Generator, steps_a_turn: float, length: int = LENGTH) -> Floats:
     """(length,) a random line of about unit spread."""
-    turns = rng.standard_normal(int(length / frames_a_turn) + 2)
-    return np.interp(np.arange(length) / frames_a_turn, np.arange(len(turns)), turns)
+    turns = rng.standard_normal(int(length / steps_a_turn) + 2)
+    return np.interp(np.arange(length) / steps_a_turn, np.arange(len(turns)), turns)
 
 
 def _unit(mel: Floats) -> Floats:
     return np.asarray(mel / ((mel @ VOICE_BAND).mean() + 1e-12), np.float32)
 
 
-class _Workshop:
+class Workshop:
+    """Each noise is (LENGTH, n_bands) mel power every 20 ms, of unit power in the voice band."""
+
     def __init__(self, speech: Sequence[Floats], rng: np.random.Generator) -> None:
         self.speech, self.rng = speech, rng
-        self.white = mel_power(rng.standard_normal(20 * LENGTH * HOP + WINDOW, np.float32))
+        self.white = paired(mel_power(rng.standard_normal(20 * LENGTH * STEP + WINDOW, np.float32))[1:])
         self.white /= self.white.mean(axis=0)
         # What a steady tone at each bin leaves in the bands.
         spread = np.exp(-0.5 * (np.subtract.outer(BIN_HZ, BIN_HZ) / 23) ** 2)
@@ -58,54 +69,60 @@ class _Workshop:
 
     def engine(self) -> Floats:
         rng = self.rng
-        throttle = wander(rng, rng.uniform(15, 120)) * rng.choice([0.02, 0.3, 1.0])
+        throttle = wander(rng, rng.uniform(8, 60)) * rng.choice([0.02, 0.3, 1.0])
         tones = self.harmonics(np.exp(rng.uniform(np.log(50), np.log(450)) + 0.2 * throttle), 60)
         mixed = _unit(tones * colour(rng, 1, 0.8)) + self.hiss() * 10 ** rng.uniform(-1.3, 0.3)
         return _unit(mixed * np.exp(0.7 * np.outer(throttle, 1 + rng.uniform(0, 0.8) * _BAND_PLACE)))
 
     def rotor(self) -> Floats:
-        turn = 2 * np.pi * self.rng.uniform(3, 30) * np.arange(LENGTH) * HOP / RATE_HZ
+        turn = 2 * np.pi * self.rng.uniform(3, 24) * np.arange(LENGTH) * STEP_S
         beat = np.exp(self.rng.uniform(0.3, 2) * np.sin(turn))
         return _unit(_unit(self.hiss() * beat[:, None]) + self.rng.uniform(0, 1) * self.hiss())
 
     def gusts(self) -> Floats:
         rng = self.rng
-        layers = [self.hiss() * np.exp(wander(rng, rng.uniform(4, 60)))[:, None] for _ in range(3)]
+        layers = [self.hiss() * np.exp(wander(rng, rng.uniform(2, 30)))[:, None] for _ in range(3)]
         return _unit(np.sum(layers, axis=0))
 
-    def clatter(self) -> Floats:
-        rng, mel = self.rng, self.hiss()
-        for start in rng.integers(LENGTH, size=rng.integers(2, 25)):
-            ring = rng.uniform(0.2, 0.88) ** np.arange(min(40, LENGTH - start)) * 10 ** rng.uniform(-0.5, 1.2)
-            body = _unit(colour(rng, 1, 1.5) * np.exp(rng.normal(0, 0.8, N_BANDS)))
-            mel[start : start + 40] += ring[:, None] * body * self.grain()[: len(ring)]
+    def knocks(self, most: int = 6, longest: float = 0.3) -> Floats:
+        """Clicks and bangs in silence. Each keeps up to `longest` of its power from one step to the next."""
+        rng, mel = self.rng, np.zeros((LENGTH, N_BANDS), np.float32)
+        for start in rng.integers(LENGTH, size=rng.integers(2, most)):
+            ring = rng.uniform(0.02, longest) ** np.arange(min(20, LENGTH - start)) * 10 ** rng.uniform(
+                0, 1.5
+            )
+            body = colour(rng, 1, 1.2) * np.exp(
+                rng.normal(0, 0.6, N_BANDS) + rng.uniform(0, 3.5) * _BAND_PLACE
+            )
+            mel[start : start + 20] += ring[:, None] * _unit(body) * self.grain()[: len(ring)]
         return _unit(mel)
+
+    def clatter(self) -> Floats:
+        return _unit(self.hiss() + self.knocks(25, 0.77) * 10 ** self.rng.uniform(-1, 0.2))
 
     def tune(self) -> Floats:
         rng, mel = self.rng, self.hiss() * 10 ** self.rng.uniform(-2, 0)
         for _ in range(rng.integers(1, 4)):
-            note, age = np.divmod(np.arange(LENGTH) + rng.integers(50), rng.integers(12, 60))
+            note, age = np.divmod(np.arange(LENGTH) + rng.integers(25), rng.integers(6, 30))
             pitch_hz = rng.uniform(110, 700) * 2 ** (rng.integers(13, size=note[-1] + 1) / 12)
-            mel += _unit(self.harmonics(pitch_hz[note], 12) * (rng.uniform(0.88, 1) ** age)[:, None])
+            mel += _unit(self.harmonics(pitch_hz[note], 12) * (rng.uniform(0.77, 1) ** age)[:, None])
         return _unit(mel)
 
+    def talker(self) -> Floats:
+        """The takes as someone else might say them, some backwards or at twice the pace."""
+        rng = self.rng
+        picks = zip(rng.integers(len(self.speech), size=12), rng.choice([-2, -1, 1, 2], 12), strict=True)
+        scraps = np.concatenate([self.speech[index][::way] for index, way in picks])
+        mel = np.resize(scraps[rng.integers(10) :], (LENGTH, N_BANDS))
+        return _unit(mel * colour(rng, 1, 0.6) * np.exp(0.7 * wander(rng, 8)).astype(np.float32)[:, None])
+
     def babble(self) -> Floats:
-        """Several voices at once: the takes as others might say them, some backwards or at twice the pace."""
-        rng, mel = self.rng, np.zeros((LENGTH, N_BANDS), np.float32)
-        for _ in range(rng.integers(2, 10)):
-            scraps = [
-                self.speech[index][:: rng.choice([-2, -1, 1, 2])]
-                for index in rng.integers(len(self.speech), size=12)
-            ]
-            talker = np.resize(np.concatenate(scraps)[rng.integers(20) :], (LENGTH, N_BANDS))
-            stress = np.exp(0.7 * wander(rng, 15))[:, None]
-            mel += talker * colour(rng, 1, 0.6) * stress * 10 ** rng.uniform(-0.5, 0)
+        rng = self.rng
+        mel = np.sum([self.talker() * 10 ** rng.uniform(-0.5, 0) for _ in range(rng.integers(2, 10))], axis=0)
         return _unit(_unit(mel * self.grain() ** 0.6) + self.hiss() * 10 ** rng.uniform(-2, -0.2))
 
-
-def make_noises(speech: Sequence[Floats], count: int, rng: np.random.Generator) -> Floats:
-    """(count, LENGTH, n_bands) mel power, each of unit power in the voice band."""
-    shop = _Workshop(speech, rng)
-    kinds = [shop.hiss, shop.engine, shop.engine, shop.rotor, shop.gusts, shop.clatter, shop.tune]
-    kinds += [shop.babble] * 4
-    return np.array([kinds[index % len(kinds)]() for index in range(count)])
+    def beds(self, count: int) -> list[Floats]:
+        """Noises that go on and on."""
+        kinds = [self.hiss, self.engine, self.engine, self.rotor, self.gusts, self.clatter, self.tune]
+        kinds += [self.babble] * 4
+        return [kinds[index % len(kinds)]() for index in range(count)]

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sayagain.arrays import Floats
-from sayagain.audio.spectrum import BIN_HZ, FILTERS, HOP, N_FFT, VOICE_BAND, power_spectrum
-from sayagain.augment.noises import wander
+from sayagain.arrays import Floats, kernel
+from sayagain.audio.spectrum import BIN_HZ, FILTERS, N_FFT, STEP, VOICE_BAND, WINDOW, power_spectrum
+from sayagain.features.cepstrum import TO_MFCC, log_steps, paired
 from sayagain.voters.base import Take
 
 TRACT_SPREAD = 0.03  # one person's, as the standard deviation of the log of a factor
@@ -15,112 +15,136 @@ PITCH_SPREAD = 0.07
 FORMANT_SPREAD = 0.025  # each on its own, and changing within the word
 CONTRAST_SPREAD = 0.06  # of loud against weak sounds, formants against valleys, and harmonics against breath
 BLEND = (-0.3, 0.7)  # how far towards another take a version moves; below 0, away from it
-ROOM_SHARE = 0.15
-CHANGED = (0.35, 0.65)  # of a word, to make it another: less would reject the user's own slips
+CHANGED = (0.3, 0.65)  # of a word, to make it another: less would reject the user's own slips
 ENVELOPE_CEPSTRA = 28  # below the period of any voice
 TAIL_STEPS = 6  # kept on either side of the word: breath and echo, which are no part of it
+ONE_VOICE, MANY_VOICES = 3.0, 3.8  # how far apart the mean cepstra of a command's takes lie
 
-_BINS = np.arange(len(BIN_HZ))
 _LIFTER = np.minimum(np.arange(N_FFT), N_FFT - np.arange(N_FFT)) < ENVELOPE_CEPSTRA
-_ENVELOPE = np.fft.rfft(np.fft.irfft(np.eye(len(_BINS))) * _LIFTER).real.astype(np.float32)
+_ENVELOPE = np.fft.rfft(np.fft.irfft(np.eye(len(BIN_HZ))) * _LIFTER).real.astype(np.float32)
+_FORMANTS = np.array([np.interp(BIN_HZ, [300, 800, 1700, 3000, 5500], one) for one in np.eye(5)])
+_VOWEL = np.array([np.interp(BIN_HZ, [100, 500, 1500, 3500], one) for one in np.eye(4)[1:3]])
+_TO_MEL = np.ascontiguousarray(FILTERS.T)
 
 
-def _stretched(rows: Floats, log_factor: Floats | float) -> Floats:
-    place = np.minimum(_BINS / np.exp(log_factor), len(_BINS) - 1.001)
-    low = place.astype(int)
+def variety(takes: Sequence[Sequence[Take]]) -> float:
+    """0 if the takes sound like one person's, 1 if like several people's, of whom the next will differ."""
+    cepstra = [
+        [log_steps(take.clean)[take.word].mean(axis=0) @ TO_MFCC[:, 2:16] for take in own] for own in takes
+    ]
+    variances = [np.var(own, 0, ddof=1).sum() for own in cepstra if len(own) > 1]
+    return float(np.interp(np.sqrt(np.mean(variances or [0])), [ONE_VOICE, MANY_VOICES], [0, 1]))
+
+
+@kernel
+def _stretched(rows: Floats, log_factors: Floats) -> Floats:
+    """(n_steps, n_bins), with each bin's content from lower down by its factor."""
+    n_bins, out = rows.shape[1], np.empty_like(rows)
+    place = np.minimum(np.arange(n_bins) * np.exp(-log_factors), n_bins - 1.001)
+    low = place.astype(np.uint32)
     share = (place - low).astype(np.float32)
-    return np.asarray(rows[:, low] * (1 - share) + rows[:, low + 1] * share)
+    for step in range(len(rows)):
+        row = rows[step]
+        for at in range(n_bins):
+            out[step, at] = row[low[at]] + share[at] * (row[low[at] + np.uint32(1)] - row[low[at]])
+    return out
 
 
 def _articulated(envelope: Floats, tract: float, rng: np.random.Generator, spread: float) -> Floats:
     """The envelope from another vocal tract, with other vowels, stress and crispness."""
-    one, other = (
-        _stretched(envelope, tract + np.interp(BIN_HZ, [300, 800, 1700, 3000, 5500], shifts))
-        for shifts in rng.normal(0, spread * FORMANT_SPREAD, (2, 5))
-    )
-    share = (0.5 + 0.5 * np.tanh(1.5 * wander(rng, 12, len(envelope)))).astype(np.float32)[:, None]
-    envelope = one * share + other * (1 - share)
+    shifts = tract + rng.normal(0, spread * FORMANT_SPREAD, (2, len(_FORMANTS))) @ _FORMANTS
+    one, other = _stretched(envelope, shifts[0]), _stretched(envelope, shifts[1])
+    turn = rng.uniform(0.15, 0.5) * np.arange(len(envelope), dtype=np.float32) + rng.uniform(0, 2 * np.pi)
+    envelope = one + (0.5 + 0.5 * np.sin(turn))[:, None] * (other - one)
     power = np.exp(envelope).sum(axis=1, keepdims=True)
-    shape = envelope - np.log(power)
-    shape -= np.average(shape, axis=0, weights=np.sqrt(power[:, 0]))
+    shape, weights = envelope - np.log(power), np.sqrt(power.T)
+    shape -= weights / weights.sum() @ shape
     stress, crispness = np.expm1(spread * CONTRAST_SPREAD * rng.standard_normal(2, np.float32))
-    return np.asarray(envelope + stress * np.log(power / power.max()) + crispness * shape.clip(-4, 4))
+    envelope += stress * np.log(power / power.max())
+    envelope += crispness * shape.clip(-4, 4)
+    return envelope
 
 
 def _loudest(mel: Floats) -> float:
-    return float(np.convolve(mel @ VOICE_BAND, np.ones(20)).max()) + 1e-9
+    return float(np.convolve(mel @ VOICE_BAND, np.ones(10)).max()) + 1e-9
 
 
 class Voice:
-    """A take, split into the vocal tract's envelope and the pitch's harmonics."""
+    """A take, split into the vocal tract's envelope and the pitch's harmonics, every 20 ms."""
 
     def __init__(self, take: Take) -> None:
-        first = max(0, take.word.start - TAIL_STEPS)
-        frames = slice(2 * first, 2 * (take.word.stop + TAIL_STEPS))
-        clean, utterance = take.clean[frames], take.frames.utterance
-        power = power_spectrum(np.pad(utterance.samples, (0, HOP)))[: len(take.clean)][frames]
+        tail = 0 if take.embedded else TAIL_STEPS
+        first = max(0, take.word.start - tail)
+        frames, utterance = slice(2 * first, 2 * (take.word.stop + tail)), take.frames.utterance
+        clean = paired(take.clean[frames])
+        samples = utterance.samples[first * STEP :][: len(clean) * STEP + WINDOW]
+        power = paired(power_spectrum(np.pad(samples, (0, WINDOW)))[: 2 * len(clean)])
         # The share of each bin that is speech, from that of its bands.
-        kept = (clean / (take.frames.mel[frames] + 1e-12)) @ (FILTERS / (FILTERS.sum(axis=0) + 1e-6))
+        kept = clean / (paired(take.frames.mel[frames]) + 1e-12) @ (FILTERS / (FILTERS.sum(axis=0) + 1e-6))
         log_power = np.log(power * kept / np.float32(utterance.level) + 1e-7)
         self._envelope = log_power @ _ENVELOPE
         self._harmonics = log_power - self._envelope
-        self._power, self._n_bands = _loudest(clean), take.frames.n_bands
-        self.word = slice(2 * (take.word.start - first), 2 * (take.word.stop - first))
-        self.states = np.repeat(take.states, 2)
-        # Each frame's place on a scale that all takes of the command share.
-        self._place = np.convolve(np.pad(self.states, 2, "edge"), np.ones(5) / 5, "valid")
+        self._power = _loudest(clean)
+        self.word = slice(take.word.start - first, take.word.stop - first)
+        self.states = take.states
+        # Each step's place on a scale that all takes of the command share.
+        self._place = np.convolve(np.pad(self.states, 1, "edge"), np.ones(3) / 3, "valid")
         self._place += np.linspace(-0.3, 0.3, len(self.states))
 
     def vary(self, others: Sequence[Voice], rng: np.random.Generator, spread: float) -> Floats:
-        """(n_frames, n_bands) the same command. `spread` is 1 for the same person, and about 3 for anyone."""
+        """(n_steps, n_bands) the same command. `spread` is 1 for the same person, and about 3 for anyone."""
         envelope, other = self._envelope.copy(), others[int(rng.integers(len(others)))]
-        frames = np.interp(self._place, other._place, np.arange(other.word.start, other.word.stop))
-        towards = other._envelope[frames.round().astype(int)] - envelope[self.word]
+        steps = np.interp(self._place, other._place, np.arange(other.word.start, other.word.stop))
+        towards = other._envelope[steps.round().astype(int)] - envelope[self.word]
         envelope[self.word] += np.float32(rng.uniform(*BLEND)) * towards.clip(-4, 4)
         return self._rendered(envelope, self._harmonics, rng, spread)
 
     def garble(self, others: Sequence[Voice], rng: np.random.Generator, spread: float) -> Floats:
-        """(n_frames, n_bands) what is no command: a rhyme, another word, a part, or the word and more."""
-        word = np.stack([self._envelope, self._harmonics])[:, self.word]
+        """(n_steps, n_bands) what is no command: a rhyme, another word, or a part of this one."""
+        word = np.stack([self._envelope[self.word], self._harmonics[self.word]])
         length = word.shape[1]
         size = max(1, round(length * rng.uniform(*CHANGED)))
-        start = int(np.clip(rng.integers(-size // 2, length - size // 2), 0, length - size))
-        scraps = [others[index]._scrap(size, rng) for index in rng.integers(len(others), size=3)]
-        shares, forms = zip(
-            (0.35, [word[:, :start], scraps[0], word[:, start + size :]]),
-            (0.40, scraps[: rng.integers(1, 4)]),
-            (0.05, [word[:, size - 1 :]]),
-            (0.05, [word[:, : length - size + 1]]),
-            (0.075, [scraps[0], word[:, size // 2 :]]),
-            (0.075, [word[:, : length - size // 2], scraps[0]]),
-            strict=True,
-        )
-        envelope, harmonics = np.concatenate(forms[rng.choice(len(forms), p=shares)], axis=1)
-        around = np.pad(envelope, ((1, 1), (0, 0)), "edge")  # An abrupt joint would give it away.
-        return self._rendered((around[:-2] + 2 * envelope + around[2:]) / 4, harmonics, rng, spread)
+        start = min(max(0, rng.integers(-size // 2, length - size // 2)), length - size)
+
+        def scrap() -> Floats:
+            return others[int(rng.integers(len(others)))]._scrap(size, rng)
+
+        match int(rng.integers(20)):
+            case 0:
+                parts = [word[:, size - 1 :]]
+            case 1:
+                parts = [word[:, : length - size + 1]]
+            case 2:
+                parts = [scrap(), word[:, size // 2 :]]
+            case 3:
+                parts = [word[:, : length - size // 2], scrap()]
+            case form if form < 12:
+                parts = [word[:, :start], scrap(), word[:, start + size :]]
+            case form:
+                parts = [scrap() for _ in range(1 + form % 3)]
+        envelope, harmonics = np.concatenate(parts, axis=1)
+        for joint in np.cumsum([part.shape[1] for part in parts[:-1]], dtype=int):
+            pair = envelope[max(joint - 1, 0) : joint + 1]  # An abrupt joint would give it away.
+            pair += 0.3 * (pair[::-1] - pair)
+        return self._rendered(envelope, harmonics, rng, spread)
 
     def _scrap(self, size: int, rng: np.random.Generator) -> Floats:
         """(2, size, n_bins) envelope and harmonics of some of the word, forwards or backwards."""
-        length = self.word.stop - self.word.start
-        frames = self.word.start + (rng.integers(length) + rng.choice([-1, 1]) * np.arange(size)) % length
-        envelope = self._envelope[frames]
-        if rng.random() < 0.7:
+        length, way = self.word.stop - self.word.start, 1 if rng.random() < 0.6 else -1
+        steps = self.word.start + (rng.integers(length) + way * np.arange(size)) % length
+        envelope = self._envelope[steps]
+        if rng.random() < 0.6:
             # Each formant moves on its own, which makes another vowel rather than another speaker.
-            shifts = rng.choice([-1, 1], 2) * rng.uniform(0.15, 0.5, 2)
-            envelope = _stretched(envelope, np.interp(BIN_HZ, [100, 500, 1500, 3500], [0, *shifts, 0]))
-        return np.stack([envelope, self._harmonics[frames]])
+            shifts = rng.uniform(-0.35, 0.35, 2)
+            envelope = _stretched(envelope, (shifts + 0.15 * np.sign(shifts)) @ _VOWEL)
+        return np.stack([envelope, self._harmonics[steps]])
 
     def _rendered(
         self, envelope: Floats, harmonics: Floats, rng: np.random.Generator, spread: float
     ) -> Floats:
         tract = spread * rng.normal(0, TRACT_SPREAD)
-        pitch = tract + spread * rng.normal(0, PITCH_SPREAD)
-        harmonics = _stretched(harmonics, pitch) * math.exp(spread * rng.normal(0, CONTRAST_SPREAD))
-        mel = np.exp(_articulated(envelope, tract, rng, spread) + harmonics) @ FILTERS.T
-        if rng.random() < ROOM_SHARE:
-            lag = np.subtract.outer(np.arange(len(mel)), np.arange(len(mel)))
-            decay = rng.uniform(0.6, 0.85)  # a frame: reverberation times of 0.3 to 0.8 s
-            echo = np.where(lag > 0, decay ** np.abs(lag), 0) * (1 - decay) * rng.uniform(0.1, 0.6)
-            mel += echo.astype(np.float32) @ mel
-        mel[:, self._n_bands :] = 0
-        return np.asarray(mel * (self._power / _loudest(mel)), np.float32)
+        pitch = np.full(len(BIN_HZ), tract + spread * rng.normal(0, PITCH_SPREAD))
+        spectrum = _articulated(envelope, tract, rng, spread)
+        spectrum += _stretched(harmonics, pitch) * math.exp(spread * rng.normal(0, CONTRAST_SPREAD))
+        mel: Floats = np.exp(spectrum, out=spectrum) @ _TO_MEL
+        return mel * np.float32(self._power / _loudest(mel))

@@ -5,12 +5,12 @@ import numpy as np
 from sayagain.audio.signal import Audio
 from sayagain.audio.spectrum import STEP, mel_power
 from sayagain.endpoint import health
-from sayagain.endpoint.salience import best_run
 from sayagain.endpoint.scene import MIN_CONTRAST, MIN_STEPS, Scene, longest_steps
 from sayagain.endpoint.utterance import EndpointConfig, Heard, Utterance
 from sayagain.result import Reason
 
 CLEAR_CONTRAST = 3.0
+LONGEST_PAUSE_STEPS = 42  # inside one command
 
 
 def cut(audio: Audio, endpoint: EndpointConfig) -> Utterance:
@@ -20,17 +20,22 @@ def cut(audio: Audio, endpoint: EndpointConfig) -> Utterance:
         return Utterance.empty(Heard(problem="no_speech", warnings=health.check(audio.samples)))
 
     gain, contrast = scene.speech_gain()
-    start, end = best_run(gain)
+    clear = contrast > CLEAR_CONTRAST
+    start, end = scene.speech(gain, LONGEST_PAUSE_STEPS * clear)
     problem: Reason | None = "no_speech" if contrast < MIN_CONTRAST or start == end else None
     if end - start < MIN_STEPS:
         start, end = max(0, start - MIN_STEPS), min(len(mel), end + MIN_STEPS) if end else len(mel)
     limit = longest_steps(endpoint)
     if end - start > limit:
         # Noise can draw a run out; only speech that stands clear of it is known to be too long.
-        problem = problem or ("too_long" if contrast > CLEAR_CONTRAST else None)
+        problem = problem or ("too_long" if clear else None)
         start += int(np.convolve(gain[start:end], np.ones(limit), "valid").argmax())
         end = start + limit
     # The less the speech stands out, the more of it may lie outside the run.
     margin = int(np.interp(contrast, [2.5, 4.0, 6.0], [50, 20, 10]))
-    span = max(0, start - margin), min(len(mel), end + margin)
-    return scene.utterance((start, end), span, Heard(problem=problem))
+    # Words further off are no part of the command, but the vote must hear of them.
+    first, last = scene.speech(gain, len(mel)) if clear and not problem else (start, end)
+    spoken = np.zeros(len(mel), bool)
+    spoken[first:last] = gain[first:last] > 0
+    span = max(0, min(first, start) - margin), min(len(mel), max(last, end) + margin)
+    return scene.utterance((start, end), span, Heard(problem=problem), spoken)

@@ -9,7 +9,6 @@ import numpy as np
 from sayagain.arrays import Floats
 from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.audio.spectrum import N_BANDS, STEP, STEP_S, WINDOW, frame_count, mel_power
-from sayagain.endpoint.salience import best_run
 from sayagain.endpoint.scene import MIN_CONTRAST, MIN_STEPS, Scene, longest_steps
 from sayagain.endpoint.utterance import EndpointConfig, Heard, Utterance
 from sayagain.result import Warning
@@ -94,7 +93,7 @@ class Segmenter:
         if scene.silent:
             return found
         gain, contrast = scene.speech_gain(since)
-        start, end = (since + step for step in best_run(gain[since:]))
+        start, end = scene.speech(gain, 2 * hang, since)
         if end - start < MIN_STEPS or contrast < MIN_CONTRAST or gain[start:end].sum() < MIN_EVIDENCE:
             return found
         too_long = end - start > longest_steps(self.endpoint)

@@ -8,6 +8,8 @@ from sayagain.audio.spectrum import CENTRE_HZ, VOICE_BAND
 RANGE_DB = 40  # this far below the peak is echo and breath, not speech
 MAX_SWING = 4.0
 FRICATIVE = (20, 0.003)  # counts from 13 dB above the noise, and from 25 dB below the peak
+WORD_STEPS = 4  # a word lasts at least this long, where a click does not...
+WORD_POWER, WORD_GAIN = 0.2, 0.3  # ...with these shares of the power and the gain of the strongest
 
 # Hiss and rumble are mostly noise; a fricative at a word's edge still counts for something.
 _WEIGHTS = np.where((CENTRE_HZ > 200) & (CENTRE_HZ < 4000), 1.0, 0.4).astype(np.float32)
@@ -50,3 +52,35 @@ def best_run(gain: Floats) -> tuple[int, int]:
         if total > best:
             best, best_start, best_end = total, start, step + 1
     return best_start, best_end
+
+
+@kernel
+def lasting(values: Floats) -> Floats:
+    """The values with each peak that is narrower than WORD_STEPS cut off: a morphological opening."""
+    kept = np.full_like(values, min(0, values.min()))
+    for start in range(len(values) - WORD_STEPS + 1):
+        least = values[start : start + WORD_STEPS].min()
+        for step in range(start, start + WORD_STEPS):
+            kept[step] = max(kept[step], least)
+    return kept
+
+
+@kernel
+def widened(start: int, end: int, gain: Floats, power: Floats, longest_pause: int) -> tuple[int, int]:
+    """The run, with each word that lies within `longest_pause` steps of it and is about as strong."""
+    if start == end:
+        return start, end
+    gains, powers = lasting(gain), lasting(power)
+    least_gain = max(WORD_GAIN * gains[start:end].max(), 1e-3)
+    words = np.flatnonzero((gains >= least_gain) & (powers >= WORD_POWER * powers[start:end].max()))
+    for step in words:
+        if end <= step <= end + longest_pause:
+            end = step + 1
+            while end < len(gain) and gain[end] > 0:
+                end += 1
+    for step in words[::-1]:
+        if start - longest_pause <= step + 1 <= start:
+            start = step
+            while start and gain[start - 1] > 0:
+                start -= 1
+    return start, end

@@ -7,9 +7,9 @@ from sayagain.arrays import Bools, Floats, Ints
 from sayagain.audio.declip import declip
 from sayagain.audio.signal import Audio
 from sayagain.audio.spectrum import STEP, STEP_S, VOICE_BAND, WINDOW, bands_within, framed
-from sayagain.endpoint import detectors, health, noise, reference
+from sayagain.endpoint import band, detectors, health, noise, reference
 from sayagain.endpoint.denoise import denoise
-from sayagain.endpoint.salience import salience
+from sayagain.endpoint.salience import best_run, lasting, salience, widened
 from sayagain.endpoint.utterance import EndpointConfig, Heard, Utterance
 
 MIN_CONTRAST = 0.85  # steady noise stands out from itself by less; speech at 0 dB, by more
@@ -38,7 +38,7 @@ class Scene:
         self._audio, self._endpoint = audio, endpoint
         self._bandwidth_hz = min(audio.bandwidth_hz, endpoint.bandwidth_hz)
         self._mel = mel[:, : bands_within(self._bandwidth_hz)]
-        self._total = self._mel.sum(axis=1)
+        self._total, self._power = self._mel.sum(axis=1), self._mel @ VOICE_BAND[: self._mel.shape[1]]
         loud = self._total > max(float(self._total.max(initial=0)) * 10 ** (-PADDING_DB / 10), 1e-16)
         self._sounding = loud.copy()  # neither digital silence nor partly in it
         self._sounding[1:] &= loud[:-1]
@@ -62,12 +62,16 @@ class Scene:
             )
         return gain, contrast
 
+    def speech(self, gain: Floats, longest_pause: int, since: int = 0) -> tuple[int, int]:
+        """The strongest run after step `since`, with the words beyond its pauses."""
+        start, end = widened(*best_run(gain[since:]), gain[since:], self._power[since:], longest_pause)
+        return since + start, since + end
+
     def utterance(
         self, speech: tuple[int, int], cut: tuple[int, int], heard: Heard, spoken: Bools | None = None
     ) -> Utterance:
         """`heard.offset_s` is the time of the scene's first step. `spoken` marks earlier utterances."""
-        (start, end), (first, last) = speech, cut
-        power = self._mel @ VOICE_BAND[: self._mel.shape[1]]
+        (start, end), (first, last), power = speech, cut, self._power
         steps, trimmed = self._noise_steps(power, start, end, spoken)
         around, noise_power = (
             noise.splice(framed(self._audio.samples, STEP)[steps], steps),
@@ -81,6 +85,8 @@ class Scene:
             start, end = int(audible[0]), int(audible[-1]) + 1
         loudest = np.convolve(power[start:end] - noise_power, np.ones(LEVEL_STEPS)).max() / LEVEL_STEPS
         level = float(max(loudest, 0.3 * noise_power, 1e-14))
+        excess = lasting(power[first:last]) - (noise_power + (not trimmed) * power[steps].std())
+        loudness = -10 * np.log10((excess / level).clip(1e-6, 1))
         samples = self._audio.samples[first * STEP : (last - 1) * STEP + WINDOW].copy()
         warnings = health.check(samples)
         if "clipped" in warnings:
@@ -97,8 +103,11 @@ class Scene:
             end_s=heard.offset_s + end * STEP_S,
             snr_db=float(10 * np.log10(ACTIVE_SHARE * level / max(noise_power, level * 1e-6))),
             warnings=warnings,
+            loudness=loudness.round().astype(np.uint8).tobytes(),
         )
-        return Utterance(heard, samples, around, self._bandwidth_hz, level)
+        lowest_hz, highest_hz = band.carried(self._mel[first:last][self._sounding[first:last]])
+        lowest_hz, highest_hz = max(lowest_hz, self._endpoint.lowest_hz), min(highest_hz, self._bandwidth_hz)
+        return Utterance(heard, samples, around, highest_hz, level, lowest_hz)
 
     def _noise_steps(self, power: Floats, start: int, end: int, spoken: Bools | None) -> tuple[Ints, bool]:
         """The steps nearest the speech that hold only noise, and whether there were too few such."""

@@ -8,15 +8,18 @@ from sayagain.audio.signal import RATE_HZ
 from sayagain.methods import Denoiser, Detector
 from sayagain.result import Reason, Warning
 
+_AMPLITUDES = 10 ** (np.arange(256, dtype=np.float32) / -20)
+
 
 class EndpointConfig(msgspec.Struct, frozen=True):
-    """How to listen for one vocabulary. Training measures the last three on its takes."""
+    """How to listen for one vocabulary. Training measures all but the first two."""
 
     detector: Detector = "likelihood"
     denoiser: Denoiser = "none"
     longest_s: float = 4.0  # the longest command
     pause_s: float = 0.0  # the longest pause inside a command
     bandwidth_hz: int = RATE_HZ // 2
+    lowest_hz: int = 0
     connected: bool = False  # a command may be several words, with pauses of any length between them
 
 
@@ -30,6 +33,12 @@ class Heard(msgspec.Struct, frozen=True, kw_only=True):
     snr_db: float | None = None
     problem: Reason | None = None  # rejects the utterance, whatever its scores
     warnings: tuple[Warning, ...] = ()
+    loudness: bytes = b""  # for each step of the cut: how many dB its lasting sound lies below the speech
+
+    @property
+    def amplitudes(self) -> Floats:
+        """(n_steps,) `loudness` as a share of the speech's amplitude."""
+        return _AMPLITUDES.take(np.frombuffer(self.loudness, np.uint8))
 
 
 class Utterance(msgspec.Struct, frozen=True):

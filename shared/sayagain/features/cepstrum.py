@@ -1,6 +1,7 @@
 """Log mel power with its delta, and the cosine transform that turns both into MFCC with deltas."""
 
 import numpy as np
+from scipy import fft
 
 from sayagain.arrays import Floats
 from sayagain.audio.spectrum import N_BANDS
@@ -12,8 +13,7 @@ N_DELTAS = 12
 
 def dct(n_coeffs: int) -> Floats:
     """(n_bands, n_coeffs) orthonormal DCT-II."""
-    basis = np.cos(np.pi / N_BANDS * np.outer(np.arange(N_BANDS) + 0.5, np.arange(n_coeffs)))
-    return np.asarray(basis / np.linalg.norm(basis, axis=0), np.float32)
+    return np.asarray(fft.dct(np.eye(N_BANDS, dtype=np.float32), norm="ortho")[:, :n_coeffs])
 
 
 TO_MFCC = np.zeros((2 * N_BANDS, N_CEPSTRA + N_DELTAS), np.float32)
@@ -28,6 +28,11 @@ def with_delta(level: Floats) -> Floats:
     return np.concatenate([level, around[2:] - around[:-2]], axis=1)
 
 
+def paired(power: Floats) -> Floats:
+    """Power every 10 ms to power every 20 ms."""
+    return (power[::2] + power[1::2]) * np.float32(0.5)
+
+
 def log_steps(mel: Floats) -> Floats:
     """(n_frames, n_bands) power every 10 ms to (n_frames / 2, 2 n_bands) log power and delta every 20 ms."""
-    return with_delta(np.log((mel[::2] + mel[1::2]) * np.float32(0.5) + FLOOR))
+    return with_delta(np.log(paired(mel) + FLOOR))

@@ -8,10 +8,9 @@ from sayagain.acoustic.gaussians import SPEECH_PRIOR, squared_distances, student
 from sayagain.decoding.viterbi import USUAL_MOVES, Chains
 from sayagain.features.cepstrum import log_steps
 from sayagain.features.frames import Frames, without_noise
-from sayagain.voters.base import Take
+from sayagain.voters.base import STEPS_A_STATE, Take
 from sayagain.voters.hmm import weighted_means
 
-STEPS_A_STATE = 1.25  # 25 ms
 MIN_STATES = 3
 ROUNDS = 3
 OUTSIDE_BONUS = 8.0  # for a step outside the word: a state may not claim the silence beside it

@@ -12,7 +12,7 @@ from sayagain.voters.table import Voter
 
 Fingerprints = Mapping[str, tuple[int, ...]]
 
-MOST_FINGERPRINTS = 8  # of a class; the smallest are a fair sample of any number
+MOST_FINGERPRINTS = 16  # of a class; the smallest are a fair sample of any number
 
 
 def fingerprints(classes: Iterable[str], takes: Mapping[str, Sequence[Audio]]) -> Fingerprints:
@@ -45,5 +45,8 @@ def outdated(part: Part, marks: Fingerprints) -> Part:
 def inherited(model: Model | None, voter: Voter, marks: Fingerprints) -> Previous | None:
     if model is None or voter not in model.arrays or not model.manifest.parts[voter].takes:
         return None
-    places = {name: index for index, name in enumerate(successors(model.manifest.parts[voter], marks))}
-    return Previous(model.arrays[voter], [places.get(name) for name in marks])
+    part = model.manifest.parts[voter]
+    known = {name: index for index, name in enumerate(successors(part, marks))}
+    places = [known.get(name) for name in marks]
+    changed = [at is None or part.takes[at] != own for at, own in zip(places, marks.values(), strict=True)]
+    return Previous(model.arrays[voter], places, changed)

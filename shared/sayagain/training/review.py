@@ -1,6 +1,6 @@
 """What the takes say about a vocabulary: how to listen for it, and what its user should know."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
@@ -23,12 +23,13 @@ MOST_WARNINGS = 10
 UNITS_ON_A_TAKE = 4.0  # a clean take that was trained on wins by about this many of a voter's usual margins
 
 
-def tuned_endpoint(endpoint: EndpointConfig, commands: Iterable[Sequence[Take]]) -> EndpointConfig:
-    """Medians over each command's takes, so that one bad take changes nothing."""
-    rows = [[(len(take.states), _longest_pause(take)) for take in takes] for takes in commands]
-    longest, pause = np.max([np.median(row, axis=0) for row in rows], axis=0) * STEP_S
-    bandwidth_hz = min(takes[0].frames.utterance.bandwidth_hz for takes in commands)
-    return replace(endpoint, longest_s=float(longest), pause_s=float(pause), bandwidth_hz=bandwidth_hz)
+def tuned_endpoint(endpoint: EndpointConfig, commands: Collection[Sequence[Take]]) -> EndpointConfig:
+    """One long take changes nothing, but a pause that was taught even once is waited for."""
+    longest = max(np.median([len(take.states) for take in takes]) for takes in commands)
+    pause = max(_longest_pause(take) for takes in commands for take in takes)
+    band = next(iter(commands))[0].frames.utterance
+    endpoint = replace(endpoint, lowest_hz=band.lowest_hz, bandwidth_hz=band.bandwidth_hz)
+    return replace(endpoint, longest_s=float(longest * STEP_S), pause_s=pause * STEP_S)
 
 
 def _longest_pause(take: Take) -> int:

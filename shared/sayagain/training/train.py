@@ -9,18 +9,17 @@ from msgspec.structs import replace
 
 from sayagain.arrays import Arrays
 from sayagain.audio.signal import Audio
-from sayagain.augment.examples import variety
+from sayagain.augment.voices import variety
 from sayagain.backend import Progress
-from sayagain.endpoint.clip import cut
 from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.errors import SayagainError
-from sayagain.features.frames import extract
 from sayagain.grammar import compile_grammar
 from sayagain.model import Manifest, Model, Part, ignored_class, is_ignored
 from sayagain.sentences.lexicon import is_word, word_class
 from sayagain.sentences.teaching import sentence_endpoint, sequences, word_takes
 from sayagain.settings import IGNORE, Settings
 from sayagain.training.align import align
+from sayagain.training.band import narrowed, take_frames
 from sayagain.training.heritage import fingerprints, inherited, outdated
 from sayagain.training.review import advise, score_unit, tuned_endpoint
 from sayagain.voters import voter_module
@@ -155,16 +154,14 @@ def _aligned(
 ) -> dict[str, list[Take]]:
     """Each class's takes. `said` gives the words of the folders that teach the grammar's words."""
     groups = {name: own for name, own in takes.items() if name != IGNORE}
-    # A vocabulary hears no more than its narrowest command did. Sounds to ignore have no say in that.
-    narrowest = min((a.bandwidth_hz for own in groups.values() for a in own), default=endpoint.bandwidth_hz)
-    endpoint = replace(endpoint, bandwidth_hz=narrowest)
+    endpoint = narrowed(endpoint, groups.values())
     groups |= {ignored_class(number): [audio] for number, audio in enumerate(takes.get(IGNORE, ()))}
     aligned, sentences = {}, []
     for index, (name, own) in enumerate(groups.items()):
         progress(index / len(groups))
         n_words = len(said.get(name, ()))
         whole = replace(endpoint, longest_s=max(LONGEST_S, n_words), connected=n_words > 1)
-        frames = [extract(utterance) for audio in own if (utterance := cut(audio, whole)).scorable]
+        frames = take_frames(own, whole)
         if name in said:
             sentences += [(said[name], one) for one in frames]
         elif frames:

@@ -49,8 +49,14 @@ def probability_right(
 ) -> float:
     snr_db, own = heard.snr_db or 0.0, {}
     for voter, margin in tally.margins.items():
-        seen = signs(list(scores[voter].fit.values()), margin, snr_db, tally.n_classes, manifest.n_takes)
-        own[voter] = sum(sign * worth for sign, worth in zip(seen, CALIBRATION[voter].signs, strict=True))
+        seen = signs(
+            [4.5 if k == "other_worst" else v for k, v in scores[voter].fit.items()],
+            margin,
+            snr_db,
+            tally.n_classes,
+            manifest.n_takes,
+        )
+        own[voter] = sum(sign * worth for sign, worth in zip(seen, CALIBRATION[voter].signs, strict=False))
     odds = hybrid = own.pop("hybrid", 0.0)
     if own:
         quick = fmean(own.values(), [trust(manifest, voter) for voter in own])

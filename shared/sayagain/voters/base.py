@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from sayagain.features.frames import Frames
     from sayagain.grammar import Graph
 
+STEPS_A_STATE = 1.25  # 25 ms
+
 
 @dataclass(frozen=True)
 class Take:
@@ -31,6 +33,7 @@ class Previous:
 
     arrays: Arrays
     places: Sequence[int | None]  # of each of today's classes among its classes
+    changed: Sequence[bool]  # for each of today's classes: its takes are not those that it learned
 
 
 @dataclass(frozen=True)

@@ -2,23 +2,29 @@
 
 import numpy as np
 
-from sayagain.acoustic.network import FIRST_STATE, NOISE, OTHER, hidden, inputs
-from sayagain.arrays import Arrays, Floats
+from sayagain.acoustic.network import FIRST_STATE, NOISE, OTHER, TIED_STATES, hidden, inputs, windows
+from sayagain.arrays import Arrays, Floats, Ints
 from sayagain.audio.spectrum import CENTRE_HZ, FILTERS, N_BANDS
-from sayagain.decoding.viterbi import USUAL_MOVES, Chains
+from sayagain.decoding.viterbi import Chains
+from sayagain.features.cepstrum import paired
 from sayagain.features.frames import Frames
 from sayagain.settings import Settings
-from sayagain.voters.base import Scores, TrainingSet
+from sayagain.voters.base import STEPS_A_STATE, Scores, TrainingSet
+from sayagain.voters.goodness import worst_stretch
 
-MARGIN_STEPS = 4  # the network never saw a word with no noise beside it
-NOISE_PRIOR = 2.3  # ln of how much commoner noise is than one state, as far as it pays to correct for that
-MOVES_WEIGHT = 0.5  # the network has already seen how long a sound lasted
+MARGIN_STEPS = 4  # the network seldom saw a word with no noise beside it
+NOISE_PRIOR = 1.8  # ln of how much commoner noise is than one state, as far as it pays to correct for that
+# Stay, step and skip, at 50 ms a state. They count half, since the network has seen how long a sound lasted.
+MOVES = 0.5 * np.log([0.6, 0.4, 1e-4])
+STRANGER_TRACTS = (0.0, -0.07, 0.07)  # ln of the lengths of vocal tract that are tried on an unknown speaker
 
 
 def train(training_set: TrainingSet) -> Arrays:
     from sayagain.acoustic.learn import learn
 
-    return learn(training_set)
+    return learn(training_set) | {
+        "tracts": np.array(STRANGER_TRACTS[: 3 if training_set.multi_speaker else 1])
+    }
 
 
 def _warp(tract: float) -> Floats:
@@ -34,42 +40,53 @@ class Recognizer:
         # A state's logit less that of the noise is all that decoding needs, so the noise's is made 0.
         self._output = np.ascontiguousarray((arrays["output"] - arrays["output"][NOISE]).T)
         self._bias = arrays["output_bias"] - arrays["output_bias"][NOISE]
-        self.chains = Chains(arrays["sizes"], MOVES_WEIGHT * np.log(USUAL_MOVES))
-        self._warps = [_warp(tract) for tract in arrays["tracts"]]
+        self.chains = Chains(arrays["sizes"], MOVES)
+        self._warps = [_warp(tract) for tract in arrays["tracts"][1:]]
 
-    def _logits(self, frames: Frames, warp: Floats) -> Floats:
-        margin = frames.noise[np.arange(2 * MARGIN_STEPS) % len(frames.noise)]
-        mel, noise = np.concatenate([margin, frames.mel, margin]), frames.noise.mean(axis=0)
-        steps = inputs(mel @ warp * frames.passband, noise @ warp * frames.passband)
-        logits: Floats = hidden(np, self._weights, steps)[MARGIN_STEPS:-MARGIN_STEPS] @ self._output
-        logits += self._bias
-        return logits
+    def _logits(self, frames: Frames) -> list[Floats]:
+        """(n_steps, n_outputs) less the noise's, for each length of vocal tract that is tried."""
+        margin = frames.noise[np.arange(MARGIN_STEPS) % len(frames.noise)]
+        power, noise = np.concatenate([margin, paired(frames.mel), margin]), frames.noise.mean(axis=0)
+        tries = [(power, noise), *((power @ w, noise @ w) for w in self._warps)]
+        rows = [
+            hidden(np, self._weights, *windows(inputs(*heard, frames.passband)))[MARGIN_STEPS:-MARGIN_STEPS]
+            for heard in tries
+        ]
+        return [own @ self._output + self._bias for own in rows]
 
     def emissions(self, frames: Frames) -> Floats:
-        logits = self._logits(frames, self._warps[0])
+        logits = self._logits(frames)[0]
         return np.column_stack([logits[:, FIRST_STATE:] + np.float32(NOISE_PRIOR), logits[:, OTHER]])
 
     def score(self, frames: Frames) -> Scores:
-        tries = [self._score(self._logits(frames, warp)) for warp in self._warps]
-        best = max(tries, key=lambda scores: float(scores.values.max()))
-        return Scores(np.stack([scores.values for scores in tries]).max(axis=0), best.fit, best.word)
+        tries = self._logits(frames)
+        emissions = [logits[:, FIRST_STATE:] + np.float32(NOISE_PRIOR) for logits in tries]
+        values = np.array([self.chains.viterbi(own) for own in emissions])
+        tract, best = divmod(int(values.argmax()), values.shape[1])
+        start, states = self.chains.path(emissions[tract], best)
+        size = TIED_STATES * STEPS_A_STATE * int(self._weights["sizes"][best])
+        fit = _fit(tries[tract], start, FIRST_STATE + states, size, frames.utterance.heard.amplitudes)
+        return Scores(values.max(axis=0), fit, (start, start + len(states)))
 
-    def _score(self, logits: Floats) -> Scores:
-        emissions = logits[:, FIRST_STATE:] + np.float32(NOISE_PRIOR)
-        values = self.chains.viterbi(emissions)
-        start, states = self.chains.path(emissions, int(values.argmax()))
-        inside = logits[start : start + len(states)]
-        inside -= inside.max(axis=1, keepdims=True)
-        shortfall, odds = inside[np.arange(len(states)), FIRST_STATE + states], np.exp(inside)
-        total = odds.sum(axis=1)
-        fit = (
-            (shortfall - np.log(total)).mean(),  # how far the network believes in the path
-            shortfall.mean(),  # the same, forgiving the steps in which noise leaves it believing nothing
-            np.log((odds[:, OTHER] / total).mean() + 0.003),  # how far it believes this is no command
-            np.log1p(max(float(values.max()), 0)),  # how much evidence there was in all
-        )
-        return Scores(
-            values,
-            dict(zip(("belief", "shortfall", "other", "evidence"), map(float, fit), strict=True)),
-            (start, start + len(states)),
-        )
+
+def _fit(
+    logits: Floats, start: int, outputs: Ints, usual_steps: float, amplitudes: Floats
+) -> dict[str, float]:
+    """How far the network believes in the path through these `outputs`, and in nothing else."""
+    word, steps = slice(start, start + len(outputs)), np.arange(len(outputs))
+    logits = logits - logits.max(axis=1, keepdims=True)
+    chances = np.exp(logits)
+    chances /= chances.sum(axis=1, keepdims=True)
+    other = chances[word, OTHER]
+    beside = (1 - chances[:, NOISE]) * np.resize(amplitudes, len(chances))
+    beside[max(0, word.start - 1) : word.stop + 1] = 0
+    fit = {
+        "belief": np.log(chances[word][steps, outputs] + 1e-4).mean(),
+        # The same, forgiving the steps in which noise leaves it believing nothing.
+        "shortfall": logits[word][steps, outputs].mean(),
+        "other": np.log(other.mean() + 0.003),  # how far it believes that this is no command...
+        "other_worst": -worst_stretch(-np.log(other + 1e-3)),  # ...and that any one sound of it is
+        "pace": abs(np.log(len(outputs) / usual_steps)),
+        "beside": -worst_stretch(-beside),  # the loudest speech outside the word
+    }
+    return {name: float(value) for name, value in fit.items()}
