@@ -26,12 +26,13 @@ from tests.benchmarks.bench import LOW_EFFORT, Bench, Trained, table
 from tests.benchmarks.workers import CHUNK_S
 from tests.support.servers import await_port
 from tests.support.stack import Stack, free_port
-from tests.support.tools import sayagain, user_env
+from tests.support.tools import TOKEN, sayagain, user_env
 
 CHUNK_BYTES = round(2 * RATE_HZ * CHUNK_S)
 WAV_HEADER_BYTES = 44
 COLD_RUNS = 3
 CLI = "command line"
+AUTH = {"Authorization": f"Bearer {TOKEN}"}
 
 
 @contextmanager
@@ -80,13 +81,13 @@ def _command(trained: Trained, *args: object) -> None:
 def _post(port: int, vocab: str, file: Path) -> None:
     with closing(HTTPConnection("127.0.0.1", port, timeout=120)) as http:
         path = f"/api/vocabularies/{quote(vocab)}/recognize"
-        http.request("POST", path, file.read_bytes(), {"Content-Type": "audio/wav"})
+        http.request("POST", path, file.read_bytes(), {"Content-Type": "audio/wav", **AUTH})
         _whole(json.load(http.getresponse()))
 
 
 def _websocket(port: int, vocab: str, file: Path) -> None:
     url = f"{socket_url(port, vocab)}&live=false"
-    with connect(url, proxy=None, compression=None, open_timeout=120) as websocket:
+    with connect(url, additional_headers=AUTH, proxy=None, compression=None, open_timeout=120) as websocket:
         for message in (*_chunks_of(file), "end"):
             websocket.send(message)
         for message in websocket:
@@ -127,13 +128,13 @@ def _files(bench: Bench, name: str, wavs: list[bytes]) -> list[Path]:
 def start(bench: Bench) -> None:
     trained, (file,) = bench.main, _files(bench, "start", bench.clips(1, 1))
     rows = []
-    for name, args, target_s in (
-        ("`sayagain recognize` of one file", ("recognize", "--vocab", trained.vocab, file), "1"),
-        ("`sayagain --help`", ("--help",), "0.2"),
+    for name, args in (
+        ("`sayagain recognize` of one file", ("recognize", "--vocab", trained.vocab, file)),
+        ("`sayagain --help`", ("--help",)),
     ):
         times = [_seconds(_command, trained, *args) for _ in range(1 + min(5, bench.sizes.repeats))]
-        rows.append([name, median(times[1:]), target_s])
-    table("A new process, from start to exit, after the first run.", ["", "s", "target, at most"], rows)
+        rows.append([name, median(times[1:])])
+    table("A new process, from start to exit, after the first run.", ["", "s"], rows)
 
 
 def run(bench: Bench) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,12 +12,10 @@ from websockets.asyncio.client import connect
 from sayagain.audio.wav import to_pcm, to_wav
 from tests.benchmarks import workers
 from tests.benchmarks.bench import CORES, Bench, table
-from tests.benchmarks.interfaces import chunks, serving, socket_url
-from tests.benchmarks.workers import CHUNK_S, VOCAB
+from tests.benchmarks.interfaces import AUTH, chunks, serving, socket_url
+from tests.benchmarks.workers import CHUNK_S, CONNECT_S, TRACKS, VOCAB
 from tests.support.stack import Stack
 
-TRACKS = 24  # different recordings, which the streams share
-CONNECT_S = 3
 GATED, UNGATED = "PocketSphinx, behind its endpointer", "PocketSphinx, decoding all the audio"
 
 
@@ -32,13 +29,11 @@ def _warm_stack(bench: Bench) -> Iterator[tuple[Stack, int, list[bytes]]]:
 
 def pipeline(bench: Bench) -> None:
     with _warm_stack(bench) as (stack, _, clips):
-        print(
-            "\nTargets: at most twice the CPU in process; push to result in 25 ms at the median and 60 ms at"
-            "\nthe 99th percentile; idle CPU under 3% of a core; 250 MB for a recognizing worker, and"
-            "\n1,500 MB in all.\n\n```text"
-        )
+        print("\n```text")
         workers.measure_cpu(stack, clips, bench.sizes.files)
         workers.measure_latency(stack, clips, 10 * bench.sizes.repeats)
+        workers.measure_sizes(stack, clips, bench.sizes.files)
+        workers.measure_link(stack, 10 * bench.sizes.files)
         workers.measure_idle(stack, bench.sizes.stream_s // 2)
         print("```")
 
@@ -54,15 +49,17 @@ async def _over_websockets(url: str, tracks: list[bytes], count: int) -> list[tu
         await websocket.send("end")
 
     async def stream(own: list[bytes], origin: float) -> None:
-        async with connect(url, proxy=None, compression=None) as websocket, asyncio.TaskGroup() as tasks:
+        opening = connect(url, additional_headers=AUTH, proxy=None, compression=None)
+        async with opening as websocket, asyncio.TaskGroup() as tasks:
             tasks.create_task(speak(websocket, own, origin))
             async for message in websocket:
                 result = json.loads(message)
-                due = origin + math.ceil(round((result["emitted_s"] or 0) / CHUNK_S, 6)) * CHUNK_S
-                heard.append((1000 * (time.monotonic() - due), result))
+                heard.append((workers.delay_ms(origin, result["emitted_s"]), result))
 
     origin = time.monotonic() + CONNECT_S
-    await asyncio.gather(*(stream(parts[n % len(parts)], origin + n / count * CHUNK_S) for n in range(count)))
+    await asyncio.gather(
+        *(stream(parts[n % len(parts)], origin + workers.stagger_s(n, count)) for n in range(count))
+    )
     return heard
 
 
@@ -80,9 +77,9 @@ def run(bench: Bench) -> None:
         cores_each[name] = (time.process_time() - started) / (len(sample) * seconds)
 
     with _warm_stack(bench) as (stack, port, _):
-        print("\nThrough the queue. Target: 200 streams with the 99th percentile within 250 ms.\n\n```text")
+        print("\nThrough the queue.\n\n```text")
         with workers.cpu_spent(stack) as spent:
-            workers.measure_streams(stack, bench.speaker, count, seconds)
+            workers.measure_streams(stack, tracks, count)
         print("```")
         cores_each["sayagain, queue"] = sum(spent.values()) / (count * seconds)
         with workers.cpu_spent(stack) as spent:
@@ -98,8 +95,7 @@ def run(bench: Bench) -> None:
     gated, ungated = cores_each[GATED], cores_each[UNGATED]
     table(
         f"The streams that would fill {CORES} cores, worked out from CPU alone. The {count} that ran are "
-        f"{count * gated / CORES:.2f} and {count * ungated / CORES:.2f} times PocketSphinx's two ceilings. "
-        "Target: at least 2.",
+        f"{count * gated / CORES:.2f} and {count * ungated / CORES:.2f} times PocketSphinx's two ceilings.",
         ["", "CPU ms for a second of a stream", "streams", "times the first row", "times the second"],
         [
             [name, 1000 * each, CORES / each, gated / each, ungated / each]

@@ -1,10 +1,11 @@
 """What the workers cost: CPU against the same work in process, latency, memory, and live streams.
 
-python -m tests.benchmarks.workers CORPUS [--home DIR] [--streams 200] [--only cpu,latency,idle,streams,sizes]
+python -m tests.benchmarks.workers CORPUS [--home DIR] [--streams 400] [--seconds 25] [--only cpu,sizes]
 """
 
 import argparse
 import asyncio
+import math
 import os
 import tempfile
 import time
@@ -17,19 +18,25 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import numpy as np
 import psutil
+import redis
 
 from sayagain.audio.signal import RATE_HZ, PcmFormat
 from sayagain.audio.wav import to_pcm, to_wav
+from sayagain.evaluation.noise import in_noise
 from sayagain.limits import MIB
 from sayagain.queue import keys
 from sayagain.queue.async_client import AsyncClient
+from sayagain.queue.scripts import Script
 from sayagain_services.stages import wanted_stages
-from tests.support.corpus import Corpus, Speaker
+from tests.support.corpus import Corpus, Speaker, load
 from tests.support.stack import Stack, free_port
-from tests.support.takes import quiet_home
+from tests.support.takes import FAST, quiet_home
 
 VOCAB = "bench"
 CHUNK_S, EVERY_S = 0.1, 5
+TRACKS = 24  # different recordings, which the streams share
+CONNECT_S = 3
+MEASURES = "cpu,latency,idle,streams,sizes,link"
 
 
 def processes(stack: Stack) -> dict[str, psutil.Process]:
@@ -50,7 +57,7 @@ def shares(spent: dict[str, float], scale: float) -> str:
     return ", ".join(f"{name} {seconds * scale:.2f}" for name, seconds in spent.items())
 
 
-def measure_cpu(stack: Stack, clips: list[bytes], count: int = 1500) -> None:
+def measure_cpu(stack: Stack, clips: list[bytes], count: int = 500) -> None:
     home, files = quiet_home(stack.home), list(islice(cycle(clips), count))
     for backend in (home, stack.client):
         list(backend.recognize_all(VOCAB, clips[:50]))
@@ -100,7 +107,7 @@ def measure_idle(stack: Stack, seconds: int = 20) -> None:
     print("  " + ", ".join(f"{name} {info.rss / 1e6:.0f}" for name, info in memory.items()))
 
 
-def measure_sizes(stack: Stack, clips: list[bytes], count: int = 1000) -> None:
+def measure_sizes(stack: Stack, clips: list[bytes], count: int = 200) -> None:
     def traffic() -> np.ndarray:
         stats = stack.db.info("stats")
         return np.array([stats["total_net_input_bytes"], stats["total_net_output_bytes"]])
@@ -115,24 +122,53 @@ def measure_sizes(stack: Stack, clips: list[bytes], count: int = 1000) -> None:
     print(f"A result: {results / stack.db.xlen(keys.RESULTS):.0f} bytes. Model: {parts / MIB:.1f} MiB")
 
 
-def measure_streams(stack: Stack, speaker: Speaker, count: int, seconds: int = 40) -> None:
-    """Each stream is sent in real time. Delay counts from when the chunk with the endpoint was due."""
-    tracks, chunk_bytes = [], round(2 * RATE_HZ * CHUNK_S)
-    rng, said = np.random.default_rng(0), cycle(speaker.clips())
-    for number in range(min(count, 25)):
-        kinds = speaker.corpus.noise_kinds
-        noise = speaker.corpus.noise(kinds[number % len(kinds)], rng)
-        track, commands = np.resize(noise / noise.std(), seconds * RATE_HZ), []
-        for at_s in np.arange(1 + number / 25 * EVERY_S, seconds - 3, EVERY_S):
-            command, samples = next(said)
-            commands.append(command)
-            track[int(at_s * RATE_HZ) :][: len(samples)] += 5 * samples / samples.std()
-        tracks.append((to_pcm(0.01 * track), commands))
-    delays_ms, right, late = [], [], []
+def measure_link(stack: Stack, count: int = 5000) -> None:
+    """A script and a read, as in a hop: through `Link`, and through redis-py's pipeline and script cache."""
+    script, link = Script("in_flight"), stack.client.link
+    db = redis.Redis.from_url(stack.url, protocol=2)
+    cached = db.register_script(script.source)
 
-    async def run(client: AsyncClient, number: int, origin: float) -> None:
-        pcm, commands = tracks[number % len(tracks)]
-        origin += number / count * CHUNK_S
+    def library() -> None:
+        pipeline = db.pipeline(transaction=False)
+        cached(client=pipeline)
+        pipeline.xlen(keys.CLIPS).execute()
+
+    cpu_us = {}
+    for name, hop in {"Link": lambda: link.run(script(), ("XLEN", keys.CLIPS)), "redis-py": library}.items():
+        started = time.thread_time()
+        with cpu_spent(stack) as spent:
+            for _ in range(count):
+                hop()
+        cpu_us[name] = 1e6 * (time.thread_time() - started + spent["redis"]) / count
+    print(f"CPU for an empty hop, Redis's included, in microseconds: {shares(cpu_us, 1)}")
+
+
+def recording(speaker: Speaker, seconds: int, number: int = 0) -> np.ndarray:
+    """A command every EVERY_S in noise at 12 dB. Each number has its own noise, commands and timing."""
+    rng, tests, kinds = np.random.default_rng(number), speaker.tests(), speaker.corpus.noise_kinds
+    speech = np.zeros(seconds * RATE_HZ, np.float32)
+    for at_s in np.arange(rng.uniform(0, min(EVERY_S, seconds - 3)), seconds - 3, EVERY_S):
+        take = load(tests[rng.integers(len(tests))][1])
+        speech[int(at_s * RATE_HZ) :][: len(take)] = 0.01 * take / take.std()
+    rng = np.random.default_rng(number)
+    return in_noise(speech, speaker.corpus.noise(kinds[number % len(kinds)], rng), 12, rng)[: len(speech)]
+
+
+def stagger_s(number: int, count: int) -> float:
+    """Streams that share a recording would otherwise all end their commands in the same instant."""
+    return EVERY_S * number / count
+
+
+def delay_ms(origin: float, emitted_s: float | None) -> float:
+    """From when the chunk with the endpoint was due, until now."""
+    return 1000 * (time.monotonic() - origin - math.ceil(round((emitted_s or 0) / CHUNK_S, 6)) * CHUNK_S)
+
+
+def measure_streams(stack: Stack, tracks: list[bytes], count: int) -> None:
+    """Each stream is sent in real time."""
+    chunk_bytes, delays_ms, results = round(2 * RATE_HZ * CHUNK_S), [], []
+
+    async def run(client: AsyncClient, pcm: bytes, origin: float) -> None:
         async with client.stream(VOCAB, PcmFormat(RATE_HZ)) as stream:
 
             async def send() -> None:
@@ -141,37 +177,37 @@ def measure_streams(stack: Stack, speaker: Speaker, count: int, seconds: int = 4
                     await stream.send(pcm[at : at + chunk_bytes])
                 await stream.end()
 
-            sending, heard = asyncio.create_task(send()), set()
+            sending = asyncio.create_task(send())
             async for result in stream:
-                due = origin + np.ceil(round((result.emitted_s or 0) / CHUNK_S, 6)) * CHUNK_S
-                delays_ms.append(1000 * (time.monotonic() - due))
-                late.append(result.reason == "expired" or bool(result.missing or result.error))
-                heard.add(result.command)
+                delays_ms.append(delay_ms(origin, result.emitted_s))
+                results.append(result)
             await sending
-        right.extend(command in heard for command in commands)
 
     async def main() -> None:
         async with AsyncClient(stack.url) as client:
-            origin = time.monotonic() + 3
-            await asyncio.gather(*(run(client, number, origin) for number in range(count)))
+            origin = time.monotonic() + CONNECT_S
+            await asyncio.gather(
+                *(run(client, tracks[n % len(tracks)], origin + stagger_s(n, count)) for n in range(count))
+            )
 
     own = time.process_time()
     with cpu_spent(stack) as spent:
         asyncio.run(main())
+    audio_s, sending_s = count * len(tracks[0]) / (2 * RATE_HZ), time.process_time() - own
     median, tail = np.percentile(delays_ms, [50, 99])
+    late = sum(result.reason == "expired" or bool(result.missing or result.error) for result in results)
+    accepted = sum(result.command is not None for result in results)
     print(f"{count} live streams: endpoint to result median {median:.0f} ms, 99th percentile {tail:.0f} ms")
-    print(f"  {len(delays_ms)} results, {sum(late)} late or short; {sum(right)} of {len(right)} right")
-    print(
-        f"  {sum(spent.values()) / seconds:.2f} cores + {(time.process_time() - own) / seconds:.2f} to send"
-    )
-    print(f"  {shares(spent, 1 / seconds)}")
+    print(f"  {len(results)} results, {accepted} accepted, {late} late or short")
+    print(f"  CPU ms for a second of a stream: {1000 * sum(spent.values()) / audio_s:.2f}", end="")
+    print(f", and {1000 * sending_s / audio_s:.2f} to send it\n  {shares(spent, 1000 / audio_s)}")
 
 
-def run(
-    corpus: Corpus, folder: Path, streams: int = 200, only: str = "cpu,latency,idle,streams,sizes"
-) -> None:
+def run(corpus: Corpus, folder: Path, streams: int, seconds: int, only: str) -> None:
     speaker = corpus.speaker(1)
-    quiet_home(folder).enroll(VOCAB, speaker.new_takes())
+    home = quiet_home(folder)
+    home.configure(VOCAB, FAST)
+    home.enroll(VOCAB, speaker.new_takes())
     clips = [to_wav(samples, RATE_HZ) for _, samples in speaker.clips(6)]
     defaults = {"SAYAGAIN_LIVE_DEADLINE_S": "", "SAYAGAIN_VOTE_DEADLINE_S": ""}
     with Stack(folder, wanted_stages(), {**defaults, "SAYAGAIN_PORT": str(free_port())}) as stack:
@@ -180,7 +216,10 @@ def run(
             "cpu": lambda: measure_cpu(stack, clips),
             "latency": lambda: measure_latency(stack, clips),
             "idle": lambda: measure_idle(stack),
-            "streams": lambda: measure_streams(stack, speaker, streams),
+            "streams": lambda: measure_streams(
+                stack, [to_pcm(recording(speaker, seconds, n)) for n in range(TRACKS)], streams
+            ),
+            "link": lambda: measure_link(stack),
             "sizes": lambda: measure_sizes(stack, clips),
         }
         for name in only.split(","):
@@ -191,8 +230,15 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--home", type=Path, help="keeps the trained model for the next run")
-    parser.add_argument("--streams", type=int, default=200)
-    parser.add_argument("--only", default="cpu,latency,idle,streams,sizes")
+    parser.add_argument("--streams", type=int, default=400)
+    parser.add_argument("--seconds", type=int, default=25)
+    parser.add_argument("--only", default=MEASURES)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        run(Corpus(arguments.corpus), arguments.home or Path(scratch), arguments.streams, arguments.only)
+        run(
+            Corpus(arguments.corpus),
+            arguments.home or Path(scratch),
+            arguments.streams,
+            arguments.seconds,
+            arguments.only,
+        )

@@ -151,7 +151,7 @@ def test_a_backlog_longer_than_the_deadline_costs_no_file_its_voters(own):
 def test_live_audio_does_not_wait_for_a_slow_voter(own):
     for _ in range(10):
         own.push(CLIP, vocab=VOCAB, id="slow")
-    own.push(CLIP, vocab=VOCAB, id="live", live=1, age_s=30)  # Half of its time has gone.
+    own.push(CLIP, vocab=VOCAB, id="live", live=1, age_s=45)  # The voters' share of its time has gone.
     (live,) = [result for result in own.await_results(11) if result.id == "live"]
     assert (live.best, live.missing) == ("gear up", ("gmm",))
 
