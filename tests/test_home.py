@@ -12,7 +12,8 @@ from sayagain.audio.signal import RATE_HZ, PcmFormat
 from sayagain.audio.wav import to_pcm, to_wav
 from sayagain.backend import NewTake
 from sayagain.home import Home
-from sayagain.settings import IGNORE, VOTERS
+from sayagain.settings import IGNORE
+from sayagain.voters.table import CORE_VOTERS
 from tests.support.takes import (
     COMMANDS,
     QUICK,
@@ -32,7 +33,7 @@ HISS = np.random.default_rng(0).normal(0, 0.01, RATE_HZ)
 def test_a_fresh_take_of_each_command_is_recognized(trained_home):
     results = list(trained_home.recognize_all(VOCAB, map(try_file, COMMANDS)))
     assert [(r.command, r.file) for r in results] == [(c, str(try_file(c))) for c in COMMANDS]
-    assert set(results[0].votes) == set(VOTERS)
+    assert set(results[0].votes) == set(CORE_VOTERS)
 
 
 def test_silence_is_a_result_and_not_an_error(trained_home):
@@ -109,10 +110,10 @@ def test_without_waiting_a_new_command_is_usable_at_once_and_the_rest_is_left_fo
     assert home.recognize(VOCAB, try_file("gear down")).best == "gear down"
 
 
-def test_what_is_removed_leaves_the_disk_and_is_never_returned(quick_home):
+def test_what_is_purged_leaves_the_disk_and_is_never_returned(quick_home):
     first, *others = quick_home.describe(VOCAB).commands["gear up"]
     audio = quick_home.take_audio(VOCAB, "gear up", first.id)
-    quick_home.remove(VOCAB, "gear up", first.id)
+    quick_home.remove(VOCAB, "gear up", first.id, purge=True)
     assert audio == new_takes(["gear up"])[0].audio
     assert audio not in contents(quick_home.store.path).values()
     assert list(quick_home.describe(VOCAB).commands["gear up"]) == others

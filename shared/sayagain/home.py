@@ -5,53 +5,47 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from sayagain import limits
+from sayagain import expiry
+from sayagain.audio.clock import GAP
 from sayagain.audio.decode import decode
 from sayagain.audio.files import printable, read_audio
 from sayagain.audio.pcm import PcmDecoder
 from sayagain.audio.signal import PcmFormat
 from sayagain.audio.stream import pcm_format, timed
 from sayagain.backend import Progress
+from sayagain.demo import TAKES
 from sayagain.errors import SayagainError
 from sayagain.result import Failure, Result
+from sayagain.vocabulary.history import History
 from sayagain.vocabulary.library import Library
 from sayagain.vocabulary.names import clean_name
 
 if TYPE_CHECKING:
     from sayagain.engine import Engine
 
+_LOST_AUDIO = Failure("lost_audio", "some audio was lost: say the command again")
+
+
+class _Loaded(NamedTuple):
+    stamp: object
+    engine: Engine
+    history: History
+
 
 class Home(Library):
     """A `Backend` that needs no Redis."""
 
     @cached_property
-    def _engines(self) -> dict[str, tuple[object, Engine]]:
+    def _loaded(self) -> dict[str, _Loaded]:
         return {}
 
     def engine(self, vocab: str, progress: Progress | None = None) -> Engine:
         """The newest model, loaded. One that is missing or out of date is rebuilt first."""
-        stamp = self.store.stamp(vocab)
-        loaded = self._engines.get(vocab)
-        if loaded is not None and loaded[0] == stamp:
-            return loaded[1]
-        self._engines.pop(vocab, None)
-        model = self.keeper.current(vocab)
-        if model is None:
-            with self.store.editing(vocab):  # A change may be half-way through its last renames.
-                model = self.keeper.current(vocab)
-        if model is None:
-            model = self.keeper.finish(vocab, progress)
-        elif not model.manifest.complete and loaded is None and not self.keeper.is_training(vocab):
-            self._finish_later(model.manifest.vocab)  # Its trainer was stopped.
-        from sayagain.engine import Engine
-
-        engine = Engine(model)
-        self._engines[vocab] = stamp, engine
-        return engine
+        return self._load(vocab, progress).engine
 
     def recognize(
         self,
@@ -64,11 +58,13 @@ class Home(Library):
     ) -> Result:
         file = None if isinstance(audio, bytes) else printable(audio)
         try:
-            engine = self.engine(vocab)
+            _, engine, history = self._load(vocab)
             clip = decode(read_audio(audio), noise_channel, name=file or "the audio")
-            return replace(engine.recognize(clip, voters), file=file)
+            result = replace(engine.recognize(clip, voters), file=file)
         except SayagainError as error:
             return Result(file=file, vocab=printable(vocab), error=Failure(error.code, error.message))
+        history.add(result, clip.samples, time.time())
+        return result
 
     def recognize_all(
         self,
@@ -104,26 +100,47 @@ class Home(Library):
         decoder = PcmDecoder(pcm_format(pcm.rate_hz, pcm.channels, pcm.noise_channel))
         segmenter = Segmenter(manifest.endpoint)
         for chunk, heard_at in timed(chain(chunks, [b""]), pcm):
-            segmenter.endpoint = self.engine(vocab).manifest.endpoint
+            _, engine, history = self._load(vocab)
+            segmenter.endpoint = engine.manifest.endpoint
             if chunk:
                 utterances = segmenter.feed(decoder.feed(chunk))
             else:
                 utterances = segmenter.feed(decoder.flush()) + segmenter.flush()
+            if chunk is GAP:  # Half a word, or two halves joined, could pass for another command.
+                yield Result(stream=stream, vocab=manifest.vocab, error=_LOST_AUDIO)
+                continue
             for utterance in utterances:
-                result = replace(self.engine(vocab).judge(utterance, voters), stream=stream)
-                yield _with_deadline(result, heard_at) if live else result
+                _, engine, history = self._load(vocab)
+                result = replace(engine.judge(utterance, voters), stream=stream)
+                history.add(result, utterance.samples, time.time())
+                if live:
+                    result = expiry.stamped(result, min(heard_at, time.time()), expiry.LIVE_DEADLINE_S)
+                yield expiry.unless_expired(result, time.time())
+
+    def _load(self, vocab: str, progress: Progress | None = None) -> _Loaded:
+        stamp = self.store.stamp(vocab)
+        if (loaded := self._loaded.get(vocab)) is not None and loaded.stamp == stamp:
+            return loaded
+        self._loaded.pop(vocab, None)
+        if loaded is None:
+            self.store.tidy(vocab)
+        model = self.keeper.current(vocab)
+        if model is None:
+            with self.store.editing(vocab):  # A change may be half-way through its last renames.
+                model = self.keeper.current(vocab)
+        rebuilt = model is None and loaded is not None
+        if rebuilt:  # Someone may be speaking, and cannot wait for the slow voters.
+            self.keeper.refresh(vocab)
+            model = self.keeper.current(vocab)
+        if model is None:
+            model = self.keeper.finish(vocab, progress)
+        elif not model.manifest.complete and (rebuilt or not loaded) and not self.keeper.is_training(vocab):
+            self._finish_later(model.manifest.vocab)  # Its trainer was stopped, or it has none yet.
+        from sayagain.engine import Engine
+
+        self._loaded[vocab] = loaded = _Loaded(stamp, Engine(model), self.history_of(vocab))
+        return loaded
 
     def _warm_up(self, vocab: str, voters: Sequence[str] | None) -> None:
         """Load the compiled code now, so that the first command is answered as fast as the rest."""
-        vocabulary = self.store.read(vocab)
-        for command in vocabulary.commands[:1]:
-            self.recognize(
-                vocab, self.store.take_file(vocab, command, vocabulary.takes[command][0]), voters=voters
-            )
-
-
-def _with_deadline(result: Result, heard_at: float) -> Result:
-    now = time.time()
-    result = replace(result, expires_at=min(heard_at, now) + limits.LIVE_DEADLINE_S)
-    late = result.command is not None and now - heard_at > limits.LIVE_DEADLINE_S
-    return replace(result, command=None, reason="expired") if late else result
+        self.engine(vocab).recognize(decode(min(TAKES.glob("*/*"))), voters)

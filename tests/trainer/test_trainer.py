@@ -5,7 +5,6 @@ import threading
 import psutil
 import pytest
 from rq import Callback, Queue, Webhook
-from rq.serializers import JSONSerializer
 
 from sayagain.backend import NewTake
 from sayagain.errors import SayagainError
@@ -78,7 +77,7 @@ def test_a_job_cannot_make_the_trainer_run_anything_else(own, tmp_path):
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         hooks = [Webhook(f"http://127.0.0.1:{server.server_port}/", when) for when in ("finished", "failed")]
         extras = {"webhooks": hooks, "on_success": Callback("os.abort"), "on_failure": Callback("os._exit")}
-        queue, before = Queue(requests.QUEUE, own.db, serializer=JSONSerializer), own.pids()
+        queue, before = Queue(requests.QUEUE, own.db, serializer=requests.Serializer), own.pids()
         jobs = [
             queue.enqueue("os.mkdir", str(tmp_path / "json"), **extras),
             queue.enqueue(requests.FUNCTION, "no such request", **extras),

@@ -65,7 +65,7 @@ def test_an_archive_writes_only_inside_its_vocabulary(tmp_path):
         (archive_of({"vocabulary.json": one_take()["vocabulary.json"]}), "bad_archive"),
         (archive_of(one_take(), zipfile.ZIP_BZIP2), "bad_archive"),
         (archive_of(one_take(id="../../../../../x")), "damaged_vocabulary"),
-        (archive_of({"vocabulary.json": '{"format": 2}'}), "unknown_format"),
+        (archive_of({"vocabulary.json": '{"format": 3}'}), "unknown_format"),
     ],
     ids=["no zip", "no index", "no take", "bzip2", "path as id", "newer"],
 )

@@ -59,7 +59,7 @@ def test_an_index_survives_saving():
 @pytest.mark.parametrize(
     ("data", "code"),
     [
-        (b'{"format": 2, "takes": 7}', "unknown_format"),
+        (b'{"format": 3, "takes": 7}', "unknown_format"),
         (dump_index(VOCABULARY)[:-9], "damaged_vocabulary"),
         (dump_index(VOCABULARY).replace(b"0" * 16, b"../../../secrets"), "damaged_vocabulary"),
     ],

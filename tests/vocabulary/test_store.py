@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from sayagain.vocabulary.store import Store
-from tests.support.takes import COMMANDS, QUICK, VOCAB, contents, new_takes, quiet_home, refusal, try_file
+from tests.support.takes import QUICK, VOCAB, contents, new_takes, quiet_home, refusal, try_file
 
 
 def test_recordings_lie_in_the_home_folder_as_they_were_given(quick_home):
@@ -55,12 +55,6 @@ def test_a_damaged_model_is_rebuilt_to_give_the_same_result(quick_home, pattern,
     assert quick_home.store.model(VOCAB) is not None
 
 
-def test_a_command_whose_recordings_were_deleted_by_hand_is_gone(quick_home):
-    shutil.rmtree(quick_home.store.folder(VOCAB) / "takes" / "gear up")
-    result = quiet_home(quick_home.store.path).recognize(VOCAB, try_file("gear up"))
-    assert result.best in set(COMMANDS) - {"gear up"}
-
-
 def test_old_models_do_not_pile_up(quick_home):
     for take in new_takes(["gear down"]):
         quick_home.enroll(VOCAB, [take], wait=False)
@@ -70,9 +64,12 @@ def test_old_models_do_not_pile_up(quick_home):
 def test_one_damaged_vocabulary_hides_no_other(quick_home):
     quick_home.configure("broken", {})
     (quick_home.store.folder("broken") / "vocabulary.json").write_text("{")
-    assert [info.name for info in quick_home.vocabularies()] == [VOCAB]
+    broken, whole = quick_home.vocabularies()
+    assert ("broken/vocabulary.json is damaged" in broken.problems[0], whole.trained) == (True, True)
     assert refusal(quick_home.enroll, "broken", new_takes(count=1)).code == "damaged_vocabulary"
-    quick_home.remove("broken")
+    assert "--purge" in refusal(quick_home.remove, "broken").message
+    quick_home.remove("broken", purge=True)
+    assert quick_home.names() == [VOCAB]
 
 
 def test_a_disk_that_fills_at_any_write_changes_nothing(quick_home, monkeypatch):

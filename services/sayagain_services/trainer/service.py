@@ -5,16 +5,17 @@ import os
 import signal
 import threading
 import time
-from typing import Any, assert_never, cast
+from contextlib import suppress
 
 import redis
 
+from sayagain import limits
 from sayagain.errors import SayagainError
 from sayagain.home import Home
-from sayagain.queue import keys, requests
-from sayagain.queue.link import RETRY_S, Script
+from sayagain.queue import history, keys, requests
+from sayagain.queue.link import RETRY_S
 from sayagain.queue.messages import pack, unpack
-from sayagain.queue.requests import Answer, AnyRequest
+from sayagain.queue.requests import Answer, Request
 from sayagain.queue.status import live_workers, read_status
 from sayagain.result import Failure
 from sayagain_services import metrics
@@ -22,25 +23,13 @@ from sayagain_services.outage import Outage
 from sayagain_services.private_redis import rewrite_log
 from sayagain_services.stages import Service
 from sayagain_services.trainer.finisher import Finisher
-from sayagain_services.trainer.jobs import make_worker
+from sayagain_services.trainer.jobs import make_worker, tell_caller
 from sayagain_services.trainer.publisher import Publisher
 
 _SCAN_S = 0.5  # How soon a change made in the home folder by another process reaches the workers.
 _CHORES_S = 2.0
 _DOUBTS = 4  # Looks that must find no other trainer, once one was seen: Redis starts with no heartbeats.
-_ATTEMPTS = 3  # Trainers that may die of one request.
-
-_BEGIN = Script("""
-local request = redis.call('HEXISTS', $REQUESTS, ARGV[1]) == 1
-return request and redis.call('HINCRBY', $STRIKES, ARGV[1], 1)
-""")
-_ANSWER = Script("""
-redis.call('HDEL', $STRIKES, ARGV[1])
-if redis.call('HDEL', $REQUESTS, ARGV[1]) == 1 then
-  redis.call('XADD', $REPLY .. ARGV[1], '*', 'answer', ARGV[2])
-  redis.call('EXPIRE', $REPLY .. ARGV[1], 600)
-end
-""")
+_TIDY_S = 60.0  # Between looks for removals and history that have expired.
 
 _log = logging.getLogger(__name__)
 
@@ -50,10 +39,9 @@ class Trainer:
         self._service, self._link = service, service.link
         self._home = Home(finish_later=lambda vocab: None)  # The watcher sees what is left to train.
         self._publisher = Publisher(self._link, self._home)
-        self._finisher = Finisher(self._link, self._home.store)
-        self._working = False
+        self._finisher = Finisher(self._home.keeper)
         self._rewritten_at = time.monotonic()
-        self._unanswered: set[bytes] = set()
+        self._undelivered: tuple[str, bytes] | None = None  # the last request's name and answer
 
     def run(self) -> None:
         stopping = self._service.stopping
@@ -97,18 +85,21 @@ class Trainer:
                 self._home.store.reserve_versions(vocab, version)
 
     def _watch(self) -> None:
-        outage, chores_at = Outage(), 0.0
+        outage, chores_at, tidy_at = Outage(), 0.0, 0.0
         try:
             while not self._service.stopping.wait(_SCAN_S):
                 with outage:
                     self._finisher.reap()
+                    self._keep_history()
                     self._publisher.scan()
                     self._finisher.start(self._publisher.untrained.copy())
                     if time.monotonic() >= chores_at:
                         chores_at = time.monotonic() + _CHORES_S
                         self._publisher.retire()
-                        self._requeue()
                         self._forget_audio()
+                    if time.monotonic() >= tidy_at:
+                        tidy_at = time.monotonic() + _TIDY_S
+                        self._home.tidy()
         except Exception:
             _log.exception("the watcher failed, so exiting to be restarted")
             os.kill(os.getpid(), signal.SIGTERM)
@@ -121,62 +112,43 @@ class Trainer:
             self._rewritten_at = time.monotonic()
             rewrite_log(self._link)
 
-    def _requeue(self) -> None:
-        """RQ would take minutes to notice a job whose worker was killed. A spare job does nothing."""
-        unanswered = set() if self._working else set(self._link("HKEYS", keys.REQUESTS))
-        for name in unanswered & self._unanswered:
-            requests.enqueue(self._link.url, name.decode(errors="replace"))
-        self._unanswered = unanswered
+    def _keep_history(self) -> None:
+        for heard in history.drain(self._link):
+            with suppress(SayagainError):  # The vocabulary was removed meanwhile.
+                self._home.history_of(heard.vocab).add(heard.result, heard.samples, heard.heard_at)
 
-    def _answer(self, name: str) -> None:
-        self._working, started = True, time.perf_counter()
-        try:
-            attempts, data = self._link.run(_BEGIN(name), ("HGET", keys.REQUESTS, name))
-            if data is None:
-                return
-            answer = pack(self._try(name, data, attempts))
-            outage = Outage()
-            while not self._service.stopping.is_set():
-                with outage:
-                    self._publisher.scan()  # So the change is in force when the client hears of it.
-                    self._link(_ANSWER, name, answer)
-                    break
-            metrics.STAGE_SECONDS.labels("trainer").observe(seconds := time.perf_counter() - started)
-            self._service.heartbeat.handled += 1
-            self._service.heartbeat.working_s += seconds
-        finally:
-            self._working = False
+    def _answer(self, name: str) -> bytes | None:
+        """If Redis fails meanwhile, RQ runs the job again, and the change must not be made twice."""
+        started = time.perf_counter()
+        if self._undelivered is None or self._undelivered[0] != name:
+            if (data := self._link("HGET", keys.REQUESTS, name)) is None:
+                return pack(Answer(error=Failure("unavailable", "the trainer lost the request: try again")))
+            self._undelivered = name, pack(self._try(name, data))
+        outage, answer = Outage(), self._undelivered[1]
+        while not self._service.stopping.is_set():
+            with outage:
+                self._publisher.scan()  # So the change is in force when the client hears of it.
+                self._link("HDEL", keys.REQUESTS, name)
+                break
+        if (
+            len(answer) > limits.MIB
+        ):  # Only an export or a recording is so large, and asking again is harmless.
+            self._undelivered = None
+        metrics.STAGE_SECONDS.labels("trainer").observe(seconds := time.perf_counter() - started)
+        self._service.heartbeat.handled += 1
+        self._service.heartbeat.working_s += seconds
+        return answer
 
-    def _try(self, name: str, data: bytes, attempts: int) -> Answer:
+    def _try(self, name: str, data: bytes) -> Answer:
         try:
-            if attempts > _ATTEMPTS:
-                raise SayagainError(
-                    "training_failed", f"{_ATTEMPTS} trainers died of this request: see their logs"
-                )
-            return Answer(self._do(unpack(data, cast(Any, AnyRequest))))
+            request = unpack(data, Request)
+            arguments = request.checked(tell_caller)
+            value = getattr(self._home, request.method)(**arguments)
+            if isinstance(value, bytes):
+                requests.check_size(len(value))
+            return Answer(value)
         except SayagainError as error:
             return Answer(error=Failure(error.code, error.message))
         except Exception as error:
             _log.exception("failed on a request", extra={"id": name})
             return Answer(error=Failure("training_failed", f"the trainer failed: {error!r}"))
-
-    def _do(self, request: AnyRequest) -> object:
-        home, vocab = self._home, request.vocab
-        match request:
-            case requests.Enroll():
-                return home.enroll(vocab, request.takes, wait=False)
-            case requests.Import():
-                return home.import_archive(vocab, request.archive, wait=False)
-            case requests.Configure():
-                return home.configure(vocab, request.changes, wait=False)
-            case requests.Remove():
-                home.remove(vocab, request.command, request.take)
-                return None
-            case requests.FetchTake():
-                return home.take_audio(vocab, request.command, request.take)
-            case requests.Export():
-                archive = home.export_archive(vocab)
-                requests.check_size(len(archive))
-                return archive
-            case _:
-                assert_never(request)

@@ -1,17 +1,20 @@
 """Reads what the trainer has published. None of this needs the trainer to be running."""
 
+import time
 from functools import lru_cache
 from typing import Any
 
 import msgspec
 
-from sayagain.backend import Training, VocabularyInfo
+from sayagain.backend import Removal, Training, VocabularyInfo
 from sayagain.errors import SayagainError
 from sayagain.model import Manifest
 from sayagain.queue import keys
 from sayagain.queue.link import Link, Unavailable
 from sayagain.queue.messages import unpack
-from sayagain.vocabulary.names import clean_name
+from sayagain.vocabulary.names import clean_name, unknown_vocabulary
+
+REMOVALS = "removals"  # The field of keys.VIEWS that lists those of every vocabulary, removed ones included.
 
 
 class Catalog:
@@ -41,7 +44,9 @@ class Catalog:
         if reference is not None:
             return reference, self.manifest(reference)
         info = self.describe(vocab)
-        if not info.commands:
+        if info.problems:
+            raise SayagainError("not_trained", f'"{info.name}" has no model: {info.problems[0]}')
+        if not (any(info.commands.values()) or info.typed or info.intents):
             raise SayagainError("empty_vocabulary", f'"{info.name}" has no commands yet: enroll some')
         raise SayagainError("not_trained", f'"{info.name}" has no model yet: see `sayagain status`')
 
@@ -49,10 +54,7 @@ class Catalog:
         name = clean_name(vocab, "vocabulary")
         data = self._read("HGET", keys.VOCABULARIES, name)
         if data is None:
-            raise SayagainError(
-                "unknown_vocabulary",
-                f'there is no vocabulary "{name}": enroll it, or see `sayagain vocab list`',
-            )
+            raise unknown_vocabulary(name)
         return unpack(data, VocabularyInfo)
 
     def names(self) -> list[str]:
@@ -65,6 +67,18 @@ class Catalog:
     def training(self, vocab: str) -> Training | None:
         data = self._link("HGET", keys.TRAINING, clean_name(vocab, "vocabulary"))
         return None if data is None else unpack(data, Training)
+
+    def view[T](self, kind: str, vocab: str, form: type[T]) -> T | None:
+        name = clean_name(vocab, "vocabulary")
+        if (data := self._read("HGET", keys.VIEWS, f"{kind}/{name}")) is not None:
+            return unpack(data, form)
+        if not self._read("HEXISTS", keys.VOCABULARIES, name):
+            raise unknown_vocabulary(name)
+        return None
+
+    def removals(self) -> list[Removal]:
+        data = self._read("HGET", keys.VIEWS, REMOVALS)
+        return [old for old in unpack(data, list[Removal]) if old.expires_at > time.time()] if data else []
 
     def _read(self, *command: str) -> Any:
         published, reply = self._link.run(("EXISTS", keys.GENERATION), command)

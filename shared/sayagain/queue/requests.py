@@ -1,59 +1,58 @@
-"""Requests to the trainer. Each is a message in Redis, and an RQ job that names it."""
+"""Requests to the trainer: each is one call of a `Teaching` method, run as an RQ job.
 
+RQ queues the job, retries it if a trainer dies of it, and carries the answer. The arguments wait beside the
+job, in a hash, because RQ compresses a job's own each time that it saves it, which is slow for audio.
+"""
+
+import inspect
 import time
+import typing
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import redis
 
 from sayagain import limits
-from sayagain.backend import NewTake
+from sayagain.audio.files import printable
+from sayagain.backend import NewTake, Progress, Teaching
 from sayagain.errors import SayagainError
 from sayagain.queue import keys
-from sayagain.queue.calls import Inbox, Patience
+from sayagain.queue.calls import Patience, new_name
 from sayagain.queue.link import OPTIONS, RETRY_S, Link, Unavailable, explain
 from sayagain.queue.messages import MAX_REQUEST_BYTES, pack, unpack
 from sayagain.queue.status import live_workers
 from sayagain.result import Failure
+from sayagain.vocabulary.folder import sentences_of
+
+if TYPE_CHECKING:
+    from rq.job import Job
 
 QUEUE = "sayagain"
 FUNCTION = "sayagain.request"  # Only a label: the trainer imports nothing that a job names.
+ATTEMPTS = 3  # Trainers that may die of one request.
+_KEPT_S = 600  # An answer that its caller never came for.
+
+METHODS = typing.get_protocol_members(Teaching)
+"""All that the trainer will do."""
 
 
-class Request(msgspec.Struct, frozen=True, tag=True):
-    """Something for the trainer to do. These subclasses are all that it will do."""
+class Request(msgspec.Struct, frozen=True):
+    method: str
+    arguments: dict[str, Any]
 
-    vocab: str
-
-
-class Enroll(Request, frozen=True):
-    takes: list[NewTake]
-
-
-class Configure(Request, frozen=True):
-    changes: dict[str, Any]
-
-
-class Remove(Request, frozen=True):
-    command: str | None
-    take: str | None
-
-
-class FetchTake(Request, frozen=True):
-    command: str
-    take: str
-
-
-class Export(Request, frozen=True):
-    pass
-
-
-class Import(Request, frozen=True):
-    archive: bytes
-
-
-AnyRequest = Enroll | Configure | Remove | FetchTake | Export | Import
+    def checked(self, progress: Progress) -> dict[str, Any]:
+        """The arguments, in the types that the method declares. The trainer itself never waits."""
+        if self.method not in METHODS:
+            raise SayagainError("bad_entry", f"the trainer has no request {self.method!a}: upgrade it")
+        hints = _hints(self.method)
+        try:
+            given = {name: msgspec.convert(value, hints[name]) for name, value in self.arguments.items()}
+        except (KeyError, TypeError, msgspec.ValidationError) as error:
+            raise SayagainError("bad_setting", f"a bad argument of {self.method}: {error}") from error
+        return given | ({"wait": False, "progress": progress} if "wait" in hints else {})
 
 
 class Answer(msgspec.Struct, frozen=True):
@@ -61,16 +60,66 @@ class Answer(msgspec.Struct, frozen=True):
     error: Failure | None = None
 
 
-def enqueue(url: str, name: str) -> None:
-    from rq import Queue
-    from rq.serializers import JSONSerializer
+class Serializer:
+    """In place of RQ's pickle."""
+
+    dumps = staticmethod(msgspec.msgpack.Encoder().encode)
+    loads = staticmethod(msgspec.msgpack.Decoder().decode)
+
+
+def arguments(method: str, /, *args: Any, **kwargs: Any) -> dict[str, Any]:
+    """Every argument of a call by its name, with iterables read into lists."""
+    call = inspect.signature(getattr(Teaching, method)).bind(None, *args, **kwargs)
+    call.apply_defaults()
+    named = {name: value for name, value in call.arguments.items() if name != "self"}
+    if "takes" in named:
+        named["sentences"] = sentences_of(named["takes"], named["sentences"])
+        named["takes"] = list(_within_limit(named["takes"]))
+    if "commands" in named:
+        named["commands"] = [commands] if isinstance(commands := named["commands"], str) else list(commands)
+    if "changes" in named:
+        named["changes"] = dict(named["changes"])
+    return named
+
+
+def ask(link: Link, method: str, arguments: dict[str, Any], progress: Progress | None = None) -> Any:
+    """Have the trainer call a method, and return what it returns."""
+    from rq import Queue, Retry
 
     try:
-        with redis.Redis.from_url(url, **OPTIONS) as connection:
-            queue = Queue(QUEUE, connection=connection, serializer=JSONSerializer)
-            queue.enqueue(FUNCTION, name, job_timeout=-1, result_ttl=0, failure_ttl=3600)
-    except redis.RedisError as error:
-        raise explain(error) from error
+        data = pack(Request(method, arguments))
+    except UnicodeError as error:
+        raise SayagainError("bad_name", f"expected UTF-8 text: {error}") from error
+    except (OverflowError, AttributeError, RecursionError) as error:
+        raise SayagainError("bad_setting", f"that cannot be sent to the trainer: {error}") from error
+    check_size(len(data))
+    with redis.Redis.from_url(link.url, **OPTIONS) as connection:
+        queue, name = Queue(QUEUE, connection=connection, serializer=Serializer), new_name()
+        try:
+            with connection.pipeline() as both:
+                job = queue.enqueue_call(
+                    FUNCTION,
+                    (name,),
+                    job_id=name,
+                    timeout=-1,
+                    result_ttl=_KEPT_S,
+                    failure_ttl=_KEPT_S,
+                    retry=Retry(ATTEMPTS - 1),
+                    pipeline=both,
+                )
+                both.hset(keys.REQUESTS, name, data)
+                both.execute()
+        except redis.RedisError as error:
+            raise explain(error) from error
+        try:
+            answer = _wait(job, trainer_patience(link), progress)
+        finally:
+            with suppress(redis.RedisError):  # What the caller gave up on must not happen later.
+                connection.hdel(keys.REQUESTS, name)
+                job.delete()
+    if answer.error is not None:
+        raise SayagainError(answer.error.code, answer.error.message)
+    return msgspec.convert(answer.value, _hints(method)["return"])
 
 
 def trainer_patience(link: Link) -> Patience:
@@ -89,36 +138,39 @@ def check_size(size_bytes: int) -> None:
         )
 
 
-def ask(link: Link, request: Request) -> Any:
-    """Have the trainer do something, and return what it answers."""
-    try:
-        data = pack(request)
-    except (UnicodeError, OverflowError, AttributeError) as error:
-        raise SayagainError("bad_setting", f"that cannot be sent to the trainer: {error}") from error
-    check_size(len(data))
-    inbox = Inbox()
-    link("HSET", keys.REQUESTS, inbox.name, data)
-    try:
-        enqueue(link.url, inbox.name)
-        answer = _wait(link, inbox)
-    finally:
-        with suppress(SayagainError):  # What the caller gave up on must not happen later.
-            link.run(("HDEL", keys.REQUESTS, inbox.name), ("UNLINK", inbox.key))
-    if answer.error is not None:
-        raise SayagainError(answer.error.code, answer.error.message)
-    return answer.value
+@cache
+def _hints(method: str) -> dict[str, Any]:
+    hints = typing.get_type_hints(getattr(Teaching, method))
+    return {
+        name: list[*typing.get_args(kind)] if typing.get_origin(kind) is Iterable else kind  # type: ignore[misc]
+        for name, kind in hints.items()
+    }
 
 
-def _wait(link: Link, inbox: Inbox) -> Answer:
-    patience = trainer_patience(link)
+def _within_limit(takes: Iterable[NewTake]) -> Iterator[NewTake]:
+    size_bytes = 0
+    for take in takes:
+        check_size(size_bytes := size_bytes + len(take.audio))
+        yield msgspec.structs.replace(take, name=printable(take.name))
+
+
+def _wait(job: Job, patience: Patience, progress: Progress | None) -> Answer:
     while True:
         try:
-            is_open, _, reply = link.run(("HEXISTS", keys.REQUESTS, inbox.name), *inbox.read())
-        except Unavailable:
-            time.sleep(RETRY_S)
-        else:
-            if arrived := inbox.take(reply):
-                return unpack(arrived[0].fields[b"answer"], Answer)
-            if not is_open:
+            result = job.latest_result(timeout=1)
+            if result is not None and result.type == result.Type.SUCCESSFUL:
+                return unpack(result.return_value, Answer)  # type: ignore[arg-type]
+            if not job.connection.exists(job.key):
                 raise Unavailable("Redis lost the request when it restarted: try again")
+            if result is not None:
+                if job.is_failed:
+                    message = f"the trainer could not finish this request in {ATTEMPTS} tries: see its log"
+                    raise SayagainError("training_failed", message)
+                time.sleep(RETRY_S)  # One try failed, and another is on its way.
+            if progress is not None and (doing := job.get_meta().get("doing")):
+                progress(doing, 0.0)
+        except redis.RedisError as error:
+            if not isinstance(meaning := explain(error), Unavailable):
+                raise meaning from error
+            time.sleep(RETRY_S)
         patience.check()

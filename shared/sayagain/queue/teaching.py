@@ -1,27 +1,58 @@
 """Vocabularies as the trainer keeps them, read from Redis and changed by request."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from functools import wraps
+from typing import Any, Concatenate, cast
 
-import msgspec
+from msgspec.structs import replace
 
-from sayagain.audio.files import printable
-from sayagain.backend import Enrollment, NewTake, Progress, VocabularyInfo
+from sayagain.backend import (
+    Enrollment,
+    HistoryEntry,
+    Progress,
+    Removal,
+    Teaching,
+    Training,
+    VocabularyInfo,
+)
 from sayagain.errors import SayagainError
+from sayagain.evaluation.outcome import Evaluation
 from sayagain.queue import requests
-from sayagain.queue.catalog import Catalog, Training
+from sayagain.queue.catalog import Catalog
 from sayagain.queue.link import Link, Unavailable
 from sayagain.vocabulary.names import clean_name
 
-_POLL_S = 0.1  # Between looks at a training's progress.
+_POLL_S = 0.1  # Between looks at how a training or an evaluation goes.
+
+
+def _by_request[**P, T](
+    method: Callable[Concatenate[Teaching, P], T],
+) -> Callable[Concatenate[RemoteLibrary, P], T]:
+    """Have the trainer call this method on its home folder. It never waits there: the caller waits here."""
+
+    @wraps(method)
+    def call(self: RemoteLibrary, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        arguments = requests.arguments(method.__name__, *args, **kwargs)
+        wait, progress = arguments.pop("wait", False), arguments.pop("progress", None)
+        if progress is not None:
+            progress("waiting for the trainer", 0.0)
+        answer = requests.ask(self.link, method.__name__, arguments, progress)
+        return cast(T, self._finished(arguments["vocab"], answer, progress) if wait else answer)
+
+    return call
 
 
 class RemoteLibrary:
+    """`Teaching` through the trainer. What only reads the trainer's publications works while it is down."""
+
     def __init__(self, url: str) -> None:
         self.link = Link(url)
         self._catalog = Catalog(self.link)
+
+    def names(self) -> list[str]:
+        return self._catalog.names()
 
     def vocabularies(self) -> list[VocabularyInfo]:
         return self._catalog.vocabularies()
@@ -30,61 +61,62 @@ class RemoteLibrary:
         return self._catalog.describe(vocab)
 
     def training(self, vocab: str) -> Training | None:
-        """None once there is nothing left to train."""
         return self._catalog.training(vocab)
 
-    def enroll(
-        self, vocab: str, takes: Iterable[NewTake], *, wait: bool = True, progress: Progress | None = None
-    ) -> Enrollment:
-        gathered, size_bytes = [], 0
-        for take in takes:
-            size_bytes += len(take.audio)
-            requests.check_size(size_bytes)
-            gathered.append(
-                NewTake(clean_name(take.command), take.audio, printable(take.name), take.noise_channel)
-            )
-        return self._add(requests.Enroll(clean_name(vocab, "vocabulary"), gathered), wait, progress)
+    def sentences(self, vocab: str) -> str | None:
+        return self._catalog.view("sentences", vocab, str)
 
-    def import_archive(
-        self, vocab: str, archive: bytes, *, wait: bool = True, progress: Progress | None = None
-    ) -> Enrollment:
-        return self._add(requests.Import(clean_name(vocab, "vocabulary"), archive), wait, progress)
+    def evaluation(self, vocab: str) -> Evaluation | None:
+        return self._catalog.view("evaluation", vocab, Evaluation)
 
-    def configure(
-        self, vocab: str, changes: Mapping[str, Any], *, wait: bool = True, progress: Progress | None = None
-    ) -> VocabularyInfo:
-        answer = requests.ask(self.link, requests.Configure(clean_name(vocab, "vocabulary"), dict(changes)))
-        info = msgspec.convert(answer, VocabularyInfo)
-        return self._trained(info, progress) if wait else info
+    def history(self, vocab: str) -> list[HistoryEntry]:
+        return self._catalog.view("history", vocab, list[HistoryEntry]) or []
 
-    def remove(self, vocab: str, command: str | None = None, take: str | None = None) -> None:
-        name = None if command is None else clean_name(command)
-        requests.ask(self.link, requests.Remove(clean_name(vocab, "vocabulary"), name, take))
+    def removals(self, vocab: str | None = None) -> list[Removal]:
+        name = None if vocab is None else clean_name(vocab, "vocabulary")
+        return [removal for removal in self._catalog.removals() if name in (None, removal.vocab)]
 
-    def take_audio(self, vocab: str, command: str, take: str) -> bytes:
-        request = requests.FetchTake(clean_name(vocab, "vocabulary"), clean_name(command), take)
-        return bytes(requests.ask(self.link, request))
+    create = _by_request(Teaching.create)
+    enroll = _by_request(Teaching.enroll)
+    add_commands = _by_request(Teaching.add_commands)
+    set_sentences = _by_request(Teaching.set_sentences)
+    take_audio = _by_request(Teaching.take_audio)
+    rename = _by_request(Teaching.rename)
+    rename_command = _by_request(Teaching.rename_command)
+    move_take = _by_request(Teaching.move_take)
+    remove = _by_request(Teaching.remove)
+    restore = _by_request(Teaching.restore)
+    purge = _by_request(Teaching.purge)
+    configure = _by_request(Teaching.configure)
+    export_archive = _by_request(Teaching.export_archive)
+    import_archive = _by_request(Teaching.import_archive)
+    evaluate = _by_request(Teaching.evaluate)
+    history_audio = _by_request(Teaching.history_audio)
+    correct = _by_request(Teaching.correct)
+    clear_history = _by_request(Teaching.clear_history)
 
-    def export_archive(self, vocab: str) -> bytes:
-        return bytes(requests.ask(self.link, requests.Export(clean_name(vocab, "vocabulary"))))
+    def _finished(self, vocab: str, answer: Any, progress: Progress | None) -> Any:
+        """The answer as it is once the work that it began has ended."""
+        if isinstance(answer, Evaluation):
+            self._watch(lambda: _unless_done(self.evaluation(vocab)), progress)
+            return self.evaluation(vocab)
+        self._watch(lambda: self.training(vocab), progress)
+        info = self.describe(vocab)
+        return replace(answer, vocabulary=info) if isinstance(answer, Enrollment) else info
 
-    def _add(self, request: requests.Request, wait: bool, progress: Progress | None) -> Enrollment:
-        if progress is not None:
-            progress("checking the takes and training the quick voters", 0.0)
-        done = msgspec.convert(requests.ask(self.link, request), Enrollment)
-        info = self._trained(done.vocabulary, progress) if wait else done.vocabulary
-        return msgspec.structs.replace(done, vocabulary=info)
-
-    def _trained(self, info: VocabularyInfo, progress: Progress | None) -> VocabularyInfo:
+    def _watch(self, look: Callable[[], Training | Evaluation | None], progress: Progress | None) -> None:
         patience = requests.trainer_patience(self.link)
-        while info.usable and not info.trained:
-            time.sleep(_POLL_S)
+        while True:
             with suppress(Unavailable):
-                if (training := self.training(info.name)) is None:
-                    info = self.describe(info.name)
-                elif training.error is not None:
-                    raise SayagainError(training.error.code, training.error.message)
-                elif progress is not None:
-                    progress(training.doing, training.share)
+                if (work := look()) is None:
+                    return
+                if work.error is not None:
+                    raise SayagainError(work.error.code, work.error.message)
+                if progress is not None:
+                    progress(work.doing, work.share)
+            time.sleep(_POLL_S)
             patience.check()
-        return info
+
+
+def _unless_done(evaluation: Evaluation | None) -> Evaluation | None:
+    return None if evaluation is None or evaluation.state == "done" else evaluation

@@ -1,6 +1,7 @@
-"""A vocabulary as one ZIP file: its index and its recordings. Models are rebuilt wherever it goes.
+"""A vocabulary as one ZIP file: its index, which holds its sentences, and its recordings.
 
-Nothing is ever unpacked by the name that it has in the archive: takes are read into memory and enrolled.
+Models are rebuilt wherever it goes. Nothing is ever unpacked by the name that it has in the archive: takes
+are read into memory and enrolled.
 """
 
 import io
@@ -9,24 +10,32 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from msgspec.structs import replace
+
 from sayagain import limits
 from sayagain.audio.files import read_audio
 from sayagain.backend import NewTake
 from sayagain.errors import SayagainError
-from sayagain.vocabulary.index import INDEX_FILE, Vocabulary, dump_index, load_index, take_path
-from sayagain.vocabulary.names import clean_name
+from sayagain.vocabulary.description import check_settings, missing_takes
+from sayagain.vocabulary.index import HISTORY, INDEX_FILE, Vocabulary, dump_index, load_index, take_path
 from sayagain.vocabulary.store import Store
 
 
-def pack(store: Store, vocabulary: Vocabulary) -> bytes:
+def pack(store: Store, vocabulary: Vocabulary, *, skip_missing: bool = False) -> bytes:
+    check_settings(store, vocabulary)
+    located = store.locate(vocabulary)
+    present = vocabulary.with_only(located)
+    if (missing := missing_takes(vocabulary, present)) and not skip_missing:
+        raise SayagainError(
+            "missing_takes",
+            f'"{vocabulary.name}" is not whole; {missing}. Mend that, or export the rest with --skip-missing',
+        )
+    choices = {key: value for key, value in present.choices.items() if key != HISTORY}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr(INDEX_FILE, dump_index(vocabulary))
-        for command, takes in vocabulary.takes.items():
-            for take in takes:
-                archive.writestr(
-                    take_path(command, take), read_audio(store.take_file(vocabulary.name, command, take))
-                )
+        archive.writestr(INDEX_FILE, dump_index(replace(present, choices=choices, removed=())))
+        for command, take in present.all_takes():
+            archive.writestr(take_path(command, take), read_audio(located[take.file]))
     return buffer.getvalue()
 
 
@@ -45,7 +54,7 @@ def unpack(data: bytes) -> tuple[Vocabulary, Iterator[NewTake]]:
                 "too_many",
                 f"the archive passes the limit of {limits.MAX_COMMANDS} commands of {limits.MAX_TAKES} takes",
             )
-        listed = [(clean_name(command), take) for command, takes in index.takes.items() for take in takes]
+        listed = list(index.all_takes())
         unpacked_bytes = sum(archive.getinfo(take_path(*entry)).file_size for entry in listed)
     limits.check_size("the unpacked archive", unpacked_bytes, limits.MAX_VOCABULARY_BYTES)
     return index, (
@@ -54,6 +63,8 @@ def unpack(data: bytes) -> tuple[Vocabulary, Iterator[NewTake]]:
             _member(archive, take_path(command, take), limits.MAX_AUDIO_BYTES),
             take.name,
             take.noise_channel,
+            take.speaker,
+            take.source,
         )
         for command, take in listed
     )

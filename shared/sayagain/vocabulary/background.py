@@ -1,20 +1,34 @@
-"""Finishes a vocabulary's training in a process that outlives the one that asked for it."""
+"""Long work on a vocabulary, in a process of its own, which gives its memory back when it is done.
+
+The process tells how it goes through files in the home folder, so it is the same whoever started it.
+"""
 
 import os
 import subprocess
 import sys
 import threading
+from typing import Literal
 
 from sayagain.errors import SayagainError
-from sayagain.vocabulary.keeper import Keeper
+from sayagain.vocabulary import disk
 from sayagain.vocabulary.store import Store
 
+Job = Literal["train", "evaluate"]
 
-def finish_in_background(store: Store, vocab: str) -> None:
-    with (store.path / "state" / "training.log").open("ab") as log:
+REFUSED = 3
+"""The exit status after an error that trying again at once would not mend."""
+
+
+def command(store: Store, vocab: str, job: Job) -> list[str]:
+    # -P keeps the working folder, which may hold anything, off the import path.
+    return [sys.executable, "-P", "-m", __spec__.name, job, str(store.path), vocab]
+
+
+def start(store: Store, vocab: str, job: Job) -> None:
+    """The process outlives the one that starts it."""
+    with disk.storing(store.path), (store.path / "state" / "training.log").open("ab") as log:
         process = subprocess.Popen(
-            # -P keeps the working folder, which may hold anything, off the import path.
-            [sys.executable, "-P", "-m", __name__, str(store.path), vocab],
+            command(store, vocab, job),
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -23,13 +37,24 @@ def finish_in_background(store: Store, vocab: str) -> None:
     threading.Thread(target=process.wait, daemon=True).start()  # Leaves no zombie in a program that runs on.
 
 
-def _main(home: str, vocab: str) -> None:
+def _main(job: str, home: str, vocab: str) -> None:
+    from sayagain.vocabulary.evaluations import Evaluations
+    from sayagain.vocabulary.keeper import Keeper
+
     if hasattr(os, "nice"):
         os.nice(10)  # Recognition goes on meanwhile, and comes first.
+    store = Store(home)
     try:
-        Keeper(Store(home)).finish(vocab)
+        if job == "evaluate":
+            Evaluations(store).run(vocab)
+        else:
+            keeper = Keeper(store)
+            keeper.refresh(vocab)
+            keeper.finish(vocab)
     except SayagainError as error:
-        sys.exit(f"{vocab}: {error}")
+        if error.code not in ("unknown_vocabulary", "empty_vocabulary"):  # It was removed meanwhile.
+            print(f"{vocab}: {error}", file=sys.stderr)
+            sys.exit(REFUSED)
 
 
 if __name__ == "__main__":

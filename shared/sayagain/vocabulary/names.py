@@ -34,3 +34,10 @@ def folder_name(name: str) -> str:
     if safe == name and not _WINDOWS_DEVICE.fullmatch(name):
         return name
     return f"{safe}~{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
+def unknown_vocabulary(vocab: str) -> SayagainError:
+    name = clean_name(vocab, "vocabulary")
+    return SayagainError(
+        "unknown_vocabulary", f'there is no vocabulary "{name}": enroll it, or see `sayagain vocab list`'
+    )

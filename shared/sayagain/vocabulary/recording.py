@@ -12,16 +12,18 @@ from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.errors import SayagainError
 from sayagain.result import ADVICE, Reason, Warning
 
-_EAR = EndpointConfig(
-    longest_s=6.0, pause_s=0.4
-)  # Nothing is known of the command yet, and no one waits for an answer.
+# Nothing is known of what will be said, and no one waits for an answer. Readers pause more than speakers.
+_COMMAND = EndpointConfig(longest_s=6.0, pause_s=0.5)
+_SENTENCE = EndpointConfig(longest_s=12.0, pause_s=0.85)
 _MARGIN_S = 0.4  # Of the room, on each side of the speech.
 _PATIENCE_S = 20
 
 
-def record_takes(chunks: Iterable[bytes], pcm: PcmFormat) -> Iterator[tuple[bytes, Reason | Warning | None]]:
+def record_takes(
+    chunks: Iterable[bytes], pcm: PcmFormat, *, sentences: bool = False
+) -> Iterator[tuple[bytes, Reason | Warning | None]]:
     """Each utterance as a WAV file in the microphone's own format, and what spoils it, if anything does."""
-    decoder, segmenter = PcmDecoder(pcm), Segmenter(_EAR)
+    decoder, segmenter = PcmDecoder(pcm), Segmenter(_SENTENCE if sentences else _COMMAND)
     frame_bytes = 2 * pcm.channels
     kept, dropped = bytearray(), 0  # The recent audio, and how many frames came before it.
     spoke_s, why = 0.0, ADVICE["no_speech"]
@@ -45,4 +47,4 @@ def record_takes(chunks: Iterable[bytes], pcm: PcmFormat) -> Iterator[tuple[byte
         del kept[: stale * frame_bytes]
         dropped += stale
         if dropped / pcm.rate_hz - spoke_s > _PATIENCE_S:
-            raise SayagainError("silent_take", f"gave up after {_PATIENCE_S} s, and saved nothing: {why}")
+            raise SayagainError("silent_take", f"gave up after {_PATIENCE_S} s: {why}")

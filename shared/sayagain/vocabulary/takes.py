@@ -1,24 +1,26 @@
 """New takes are checked and added to a vocabulary."""
 
-import hashlib
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sayagain import limits
 from sayagain.audio.decode import decode_with_extension
-from sayagain.audio.signal import RATE_HZ
-from sayagain.backend import NewTake, TakeInfo
-from sayagain.endpoint.utterance import EndpointConfig
+from sayagain.audio.files import printable
+from sayagain.audio.signal import RATE_HZ, Audio
+from sayagain.backend import NewTake
 from sayagain.errors import SayagainError
 from sayagain.settings import IGNORE
-from sayagain.vocabulary.index import Take, Vocabulary
+from sayagain.vocabulary.edits import check_limits
+from sayagain.vocabulary.index import Take, Vocabulary, take_id
 from sayagain.vocabulary.names import clean_name
+from sayagain.vocabulary.sounds import Sounds
 from sayagain.vocabulary.store import Store
 
-
-def take_info(command: str, take: Take) -> TakeInfo:
-    return TakeInfo(take.id, command, take.duration_s, take.warnings)
+_CHECK_BYTES = 16 * limits.MIB  # The limits are checked each time that this much more has been written.
 
 
 @dataclass
@@ -26,60 +28,99 @@ class Intake:
     """One enrollment. Takes go to disk one by one, so that memory does not grow with their number."""
 
     store: Store
-    added: list[TakeInfo] = field(default_factory=list)
-    staged: list[Path] = field(default_factory=list)
+    sounds: Sounds
+    added: list[tuple[str, str]] = field(default_factory=list)  # each take's command and id
     duplicates: int = 0
+    notes: list[str] = field(default_factory=list)
 
-    def add(self, vocabulary: Vocabulary, new_takes: Iterable[NewTake]) -> Vocabulary:
-        takes = dict(vocabulary.takes)
-        total_s = sum(take.duration_s for known in takes.values() for take in known)
-        total_bytes = sum(take.size_bytes for known in takes.values() for take in known)
+    def add(
+        self, vocabulary: Vocabulary, new_takes: Iterable[NewTake], archived: Iterable[Take] | None = None
+    ) -> Vocabulary:
+        """`archived` gives each take's record. Those were judged when they were first enrolled."""
+        self._takes = {command: {take.id: take for take in own} for command, own in vocabulary.takes.items()}
+        self._whole, self._files = set(self.store.locate(vocabulary)), self.store.files(vocabulary.name)
+        self._vocabulary, self._unchecked_bytes = vocabulary, 0
+        records = None if archived is None else iter(archived)
         for new in new_takes:
-            command, take_id = clean_name(new.command), hashlib.sha256(new.audio).hexdigest()[:16]
-            known = takes.get(command, ())
-            twin = next((take for take in known if take.id == take_id), None)
-            if twin is not None and twin.noise_channel == new.noise_channel:
-                self.duplicates += 1
+            speaker = None if new.speaker is None else clean_name(new.speaker, "speaker")
+            new = replace(new, command=clean_name(new.command), name=printable(new.name), speaker=speaker)
+            record = None if records is None else next(records)
+            if self._is_known(new):
                 continue
-            take = _examine(command, take_id, new)
-            takes[command] = tuple(take if old is twin else old for old in known) if twin else (*known, take)
-            if twin is None:
-                total_s, total_bytes = total_s + take.duration_s, total_bytes + take.size_bytes
-                _check_room(vocabulary.name, command, takes, total_s, total_bytes)
-                if not (file := self.store.take_file(vocabulary.name, command, take)).exists():
-                    self.staged.append(file)  # One that outlived its index is not this enrollment's to undo.
-                self.store.stage(vocabulary.name, command, take, new.audio)
-            self.added.append(take_info(command, take))
-        return vocabulary.with_takes(takes)
+            if record is None:
+                self._add_recorded(new)
+            else:
+                self._add_archived(new, record)
+        return self._so_far()
 
-    def undo(self) -> None:
-        for file in self.staged:
-            file.unlink(missing_ok=True)
+    def _is_known(self, new: NewTake) -> bool:
+        """Enrolling a take again mends its file, and can name its speaker."""
+        twin = self._takes.get(new.command, {}).get(take_id(new.audio))
+        if twin is None or twin.noise_channel != new.noise_channel:
+            return False
+        self.duplicates += 1
+        self._takes[new.command][twin.id] = replace(twin, speaker=new.speaker or twin.speaker)
+        if twin.file not in self._whole:
+            self._whole.add(twin.file)
+            self._files.stage(twin, new.audio)
+            self.notes.append(f"{new.name} restored a take that was missing or damaged.")
+        return True
 
+    def _add_recorded(self, new: NewTake, *, is_piece: bool = False) -> None:
+        from sayagain.vocabulary.inspection import inspect
 
-def _examine(command: str, take_id: str, new: NewTake) -> Take:
-    from sayagain.endpoint.clip import cut
+        audio, extension = decode_with_extension(new.audio, new.noise_channel, new.name)
+        found = inspect(audio, new.command)
+        # A hum or a fan is worth ignoring, though no speech is found in it.
+        if "muted" in found.warnings or not (found.has_speech or new.command == IGNORE or is_piece):
+            raise SayagainError(
+                "silent_take", f'{new.name} is silent or holds only noise: record "{new.command}" again'
+            )
+        if found.repetitions and not is_piece:
+            n_takes = len(found.repetitions)
+            self.notes.append(
+                f'{new.name} holds "{new.command}" {n_takes} times, so it gave {n_takes} takes.'
+            )
+            channel = None if new.noise_channel is None else 1
+            for number, wav in enumerate(found.repetitions, 1):
+                piece = replace(new, audio=wav, name=f"{new.name} ({number})", noise_channel=channel)
+                if not self._is_known(piece):
+                    self._add_recorded(piece, is_piece=True)
+            return
+        if found.remark is not None:
+            self.notes.append(f"{new.name} {found.remark}.")
+        take = Take("", extension, "", 0, 0.0, new.noise_channel, found.warnings)
+        self._keep(new, replace(take, added_at=round(time.time(), 3)), audio)
 
-    audio, extension = decode_with_extension(new.audio, new.noise_channel, new.name)
-    heard = cut(audio, EndpointConfig(longest_s=limits.MAX_CLIP_S)).heard
-    # A hum or a fan is worth ignoring, though no speech is found in it.
-    if "muted" in heard.warnings or (heard.problem == "no_speech" and command != IGNORE):
-        raise SayagainError(
-            "silent_take", f'{new.name} is silent or holds only noise: record "{command}" again'
+    def _add_archived(self, new: NewTake, record: Take) -> None:
+        try:
+            audio, extension = decode_with_extension(new.audio, new.noise_channel, new.name)
+        except SayagainError as error:
+            self.notes.append(f'A take of "{new.command}" is left out: {error}.')
+        else:
+            self._keep(new, replace(record, extension=extension), audio)
+
+    def _keep(self, new: NewTake, take: Take, audio: Audio) -> None:
+        take = replace(
+            take,
+            id=take_id(new.audio),
+            name=Path(new.name).name[-limits.MAX_NAME_CHARS :],
+            size_bytes=len(new.audio),
+            duration_s=round(len(audio.samples) / RATE_HZ, 3),
+            source=new.source,
+            speaker=new.speaker,
         )
-    duration_s = round(len(audio.samples) / RATE_HZ, 3)
-    name = Path(new.name).name[: limits.MAX_NAME_CHARS]
-    return Take(take_id, extension, name, len(new.audio), duration_s, new.noise_channel, heard.warnings)
+        own = self._takes.setdefault(new.command, {})
+        own[take.id] = take
+        self._unchecked_bytes += take.size_bytes
+        too_many = len(own) > limits.MAX_TAKES or len(self._takes) > limits.MAX_COMMANDS + 1
+        if too_many or self._unchecked_bytes > _CHECK_BYTES:
+            self._unchecked_bytes = 0
+            check_limits(self._so_far())
+        self._files.stage(take, new.audio)
+        self.sounds.keep(take, audio)
+        self._whole.add(take.file)
+        self.added.append((new.command, take.id))
 
-
-def _check_room(
-    vocab: str, command: str, takes: dict[str, tuple[Take, ...]], total_s: float, total_bytes: int
-) -> None:
-    if len(takes) - (IGNORE in takes) > limits.MAX_COMMANDS:
-        raise SayagainError("too_many", f'"{vocab}" would pass the limit of {limits.MAX_COMMANDS} commands')
-    if len(takes[command]) > limits.MAX_TAKES:
-        raise SayagainError("too_many", f'"{command}" would pass the limit of {limits.MAX_TAKES} takes')
-    if total_s > limits.MAX_VOCABULARY_S:
-        hours = limits.MAX_VOCABULARY_S / 3600
-        raise SayagainError("too_large", f'"{vocab}" would pass the limit of {hours:g} hours of takes')
-    limits.check_size(f'"{vocab}" with these takes', total_bytes, limits.MAX_VOCABULARY_BYTES)
+    def _so_far(self) -> Vocabulary:
+        return self._vocabulary.with_takes({name: tuple(own.values()) for name, own in self._takes.items()})
