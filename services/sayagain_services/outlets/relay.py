@@ -1,120 +1,92 @@
 """Carry commands from the results stream to an outlet.
 
 Each outlet has its own consumer group and thread, so a dead receiver holds up nothing but its own commands.
-A result is acknowledged only once it is delivered, refused or expired: a restart takes up where it left off.
+A result is acknowledged only once it needs no further attempt, so a relay that crashed takes up where it
+left off. After any other start, what is in the stream was said while the outlet was off, and is skipped.
 """
 
 import logging
-import math
-import signal
 import threading
-import time
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
 import msgspec
-from prometheus_client import Counter
 
+from sayagain import expiry
+from sayagain.delivery.outlet import Delivery, Outlet
+from sayagain.errors import SayagainError
 from sayagain.queue import keys
-from sayagain.queue.link import Entry, Link, Script, pairs
+from sayagain.queue.catalog import Catalog
+from sayagain.queue.link import BLOCK_MS, Link, pairs
+from sayagain.queue.scripts import Script
+from sayagain.queue.status import server_info
 from sayagain.result import Result
 from sayagain_services.outage import Outage
-from sayagain_services.outlets.outlet import Delivery, Expired, Outlet, Refused
+from sayagain_services.outlets.backlog import Backlog
 
 logger = logging.getLogger(__name__)
 
-BLOCK_MS = 1_000  # How long a stop may go unnoticed.
-FIRST_PAUSE_S = 0.05  # Doubles with each failure...
-LONGEST_PAUSE_S = 2.0  # ...up to this, which is how long a receiver that is back may wait.
+FIRST_PAUSE_MS = 50  # Between attempts. It doubles...
+LONGEST_PAUSE_MS = 500  # ...up to this, which is how long a receiver that is back may wait.
 
-SENDS = Counter("sayagain_outlet_sends", "Attempts to pass a command on", ["outlet", "outcome"])
-
-# The group is usually there already, which Redis calls an error.
-_JOIN = Script("redis.pcall('XGROUP', 'CREATE', $RESULTS, ARGV[1], ARGV[2], 'MKSTREAM')")
+_JOIN = Script("join_outlet")
 
 
 class Relay:
     def __init__(self, link: Link, outlet: Outlet, stopping: threading.Event) -> None:
-        self._link = link
-        self._outlet = outlet
-        self._stopping = stopping
+        self._link, self._outlet, self._stopping = link, outlet, stopping
         self._group = f"outlet-{outlet.name}"
-        # Where a new group begins. What was said before the outlet was set up is not for it to act on;
-        # what reached a Redis that came back empty is.
-        self._since = b"$"
+        self._catalog = Catalog(link)
+        self._backlog = Backlog(outlet, self._is_removed)
+        self._joined = False
+        self._taken: dict[str, Result] = {}  # until they expire: a Redis that was set back shows them again
 
     def run(self) -> None:
         outage = Outage()
-        try:
+        with closing(self._outlet):
             while not self._stopping.is_set():
                 with outage:
                     self._follow()
-        finally:
-            self._stopping.set()  # A fault here ends the process, so that it is started again.
-            self._outlet.close()
+        with suppress(SayagainError):  # If Redis is gone, its next run has another id.
+            self._link("XGROUP", "DESTROY", keys.RESULTS, self._group)
 
     def _follow(self) -> None:
-        self._link(_JOIN, self._group, self._since)
-        if self._since == b"$":
-            self._link.set_clock()
-            self._since = b"%d" % (1000 * self._link.now_s())
-        read = ("XREADGROUP", "GROUP", self._group, "relay", "COUNT", 100, "BLOCK", BLOCK_MS, "STREAMS")
-        position = "0"  # First what was read but not acknowledged; then ">", what is new.
+        run_id = server_info(self._link, "server")["run_id"]
+        self._link.run(_JOIN(group=self._group, run_id=run_id, starting=int(not self._joined)))
+        self._joined = True
+        position, pause_ms = "0", FIRST_PAUSE_MS  # First what was read but not acknowledged; then what is new.
         while not self._stopping.is_set():
+            block_ms = pause_ms if self._backlog else BLOCK_MS
+            read = ("XREADGROUP", "GROUP", self._group, "relay", "BLOCK", block_ms, "STREAMS")
             reply = self._link(*read, keys.RESULTS, position)
-            # An entry that was read and then trimmed comes back without its fields.
-            batch = [Entry(at, pairs(fields or [])) for _, found in reply or [] for at, fields in found]
-            if batch:
+            batch = [entry for _, found in reply or [] for entry in found]
+            position, pause_ms = ">", FIRST_PAUSE_MS if batch else min(2 * pause_ms, LONGEST_PAUSE_MS)
+            if batch or self._backlog:
+                self._take(batch)
                 self._link.set_clock()
-            else:
-                position = ">"
-            for entry in batch:
-                if not self._settle(entry):
-                    return
-                self._since = entry.id
-                self._link("XACK", keys.RESULTS, self._group, entry.id)
+                self._catalog.refresh()
+                self._backlog.try_all()
+            if settled := self._backlog.settled:
+                self._link("XACK", keys.RESULTS, self._group, *settled)
+                settled.clear()
 
-    def _settle(self, entry: Entry) -> bool:
-        """False if the relay was stopped first."""
-        try:
-            result = msgspec.json.decode(entry.fields[b"json"], type=Result)
-        except KeyError, msgspec.DecodeError, UnicodeDecodeError:
-            logger.warning(
-                "skipped an entry that is no result, or no longer kept", extra={"id": entry.id.decode()}
-            )
-            return True
-        if result.command is None:
-            return True
-        # Clients may reuse an id, so it takes the entry to tell a second delivery from a second command.
-        names = {"id": result.id or entry.id.decode(), "entry": entry.id.decode()}
-        body = msgspec.json.encode(msgspec.json.decode(result.to_json()) | names)
-        left_s = math.inf if result.expires_at is None else result.expires_at - self._link.now_s()
-        delivery = Delivery(result.vocab or "", result.command, body, time.time() + left_s)
-        pause_s = FIRST_PAUSE_S
-        while not self._stopping.is_set():
-            if self._attempt(delivery, names["id"]) != "failed":
-                return True
-            self._stopping.wait(pause_s)
-            pause_s = min(2 * pause_s, LONGEST_PAUSE_S)
-        return False
+    def _take(self, batch: list[tuple[bytes, list[bytes] | None]]) -> None:
+        now_s = self._link.now_s
+        for entry_id, fields in batch:
+            entry = entry_id.decode()
+            try:  # An entry that was read and then trimmed comes back without its fields.
+                result = msgspec.json.decode(pairs(fields or [])[b"json"], type=Result)
+            except KeyError, msgspec.DecodeError, UnicodeDecodeError:
+                logger.warning("skipped an entry that is no result, or no longer kept", extra={"id": entry})
+                result = Result()
+            if result.command is not None and entry not in self._taken:
+                self._taken[entry] = result
+                self._backlog.add(Delivery(result, entry, now_s))
+            elif entry not in self._backlog:
+                self._backlog.settled.append(entry)
+        self._taken = {entry: each for entry, each in self._taken.items() if expiry.time_left_s(each, now_s())}
 
-    def _attempt(self, delivery: Delivery, result_id: str) -> str:
-        try:
-            delivery.time_left_s()
-            self._outlet.send(delivery)
-            outcome = "delivered"
-        except (Expired, Refused, OSError) as error:
-            outcome = {Expired: "expired", Refused: "refused"}.get(type(error), "failed")
-            about = {"id": result_id, "outlet": self._outlet.name, "outcome": outcome, "cause": str(error)}
-            logger.warning("a command was not delivered", extra=about)
-        SENDS.labels(self._outlet.name, outcome).inc()
-        return outcome
-
-
-def serve(redis_url: str, outlets: Sequence[Outlet]) -> None:
-    link, stopping = Link(redis_url), threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
-    with ThreadPoolExecutor(len(outlets)) as threads:
-        for running in [threads.submit(Relay(link, outlet, stopping).run) for outlet in outlets]:
-            running.result()
+    def _is_removed(self, result: Result) -> bool:
+        if self._catalog.generation is None:  # The trainer has yet to fill a Redis that came back empty.
+            return False
+        reference = self._catalog.models.get(result.vocab or "")
+        return reference is None or result.command not in self._catalog.manifest(reference).commands
