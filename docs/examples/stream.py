@@ -1,6 +1,7 @@
 """Stream a 16-bit WAV file to the WebSocket as if it were a microphone. Usage: stream.py URL FILE.wav"""
 
 import json
+import os
 import sys
 import wave
 
@@ -9,7 +10,8 @@ from websockets.sync.client import connect
 url, path = sys.argv[1:]
 with wave.open(path) as wav:
     query = f"rate_hz={wav.getframerate()}&channels={wav.getnchannels()}&live=false"
-    with connect(f"{url}?{query}") as socket:
+    token = {"Authorization": f"Bearer {os.environ['SAYAGAIN_TOKEN']}"}
+    with connect(f"{url}?{query}", additional_headers=token) as socket:
         while chunk := wav.readframes(wav.getframerate() // 10):
             socket.send(chunk)
         socket.send("end")

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayagain import expiry
-from sayagain.delivery.mqtt import Broker, topic_level
-from sayagain.delivery.outlet import Delivery, Expired
+from sayagain.delivery.mqtt import Broker
+from sayagain.delivery.outlet import Delivery, Expired, topic_level
 from sayagain.delivery.webhook import Webhook
 from sayagain.errors import SayagainError
 from sayagain.result import Result

@@ -53,7 +53,10 @@ class Relay:
         run_id = server_info(self._link, "server")["run_id"]
         self._link.run(_JOIN(group=self._group, run_id=run_id, starting=int(not self._joined)))
         self._joined = True
-        position, pause_ms = "0", FIRST_PAUSE_MS  # First what was read but not acknowledged; then what is new.
+        position, pause_ms = (
+            "0",
+            FIRST_PAUSE_MS,
+        )  # First what was read but not acknowledged; then what is new.
         while not self._stopping.is_set():
             block_ms = pause_ms if self._backlog else BLOCK_MS
             read = ("XREADGROUP", "GROUP", self._group, "relay", "BLOCK", block_ms, "STREAMS")
@@ -83,7 +86,9 @@ class Relay:
                 self._backlog.add(Delivery(result, entry, now_s))
             elif entry not in self._backlog:
                 self._backlog.settled.append(entry)
-        self._taken = {entry: each for entry, each in self._taken.items() if expiry.time_left_s(each, now_s())}
+        self._taken = {
+            entry: each for entry, each in self._taken.items() if expiry.time_left_s(each, now_s())
+        }
 
     def _is_removed(self, result: Result) -> bool:
         if self._catalog.generation is None:  # The trainer has yet to fill a Redis that came back empty.

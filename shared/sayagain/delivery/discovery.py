@@ -25,7 +25,8 @@ Announce = Callable[[Mapping[str, Iterable[str]]], None]
 def check_prefix(prefix: str, setting: str) -> None:
     if not re.fullmatch(r"[\w-]+(/[\w-]+)*", prefix):
         raise SayagainError(
-            "bad_setting", f'{setting} must be "off", or Home Assistant\'s discovery prefix: "{DEFAULT_PREFIX}"'
+            "bad_setting",
+            f'{setting} must be "off", or Home Assistant\'s discovery prefix: "{DEFAULT_PREFIX}"',
         )
 
 

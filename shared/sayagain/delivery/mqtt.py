@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from typing import Any
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
@@ -13,18 +13,13 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from sayagain.delivery.outlet import TIMEOUT_S, Delivery, Refused
+from sayagain.delivery.outlet import TIMEOUT_S, Delivery, Refused, topic_level
 from sayagain.errors import SayagainError
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _NEVER = {"Not authorized", "Topic name invalid", "Payload format invalid"}
 _CONNECT_S = 2.0  # Commands share one attempt to connect, so a hopeless one must end soon.
 _CONNECTING = 0  # Stands for the connection among the message ids, which start at 1.
-
-
-def topic_level(name: str) -> str:
-    """A name as exactly one level of a topic: what MQTT reserves or forbids is percent-encoded."""
-    return "".join(c if c.isprintable() and c not in "/+#%" else quote(c, safe="") for c in name)
 
 
 class Broker:
@@ -61,7 +56,10 @@ class Broker:
 
     @contextmanager
     def subscribed(
-        self, topic: str, on_message: Callable[[MQTTMessage], None], on_connect: Callable[[], None] | None = None
+        self,
+        topic: str,
+        on_message: Callable[[MQTTMessage], None],
+        on_connect: Callable[[], None] | None = None,
     ) -> Iterator[Client]:
         """A client that connects in the background, and again whenever the broker has been away."""
 

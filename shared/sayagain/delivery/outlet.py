@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Protocol
+from urllib.parse import quote
 
 import msgspec
 
@@ -15,7 +16,7 @@ TIMEOUT_S = expiry.FILE_DEADLINE_S
 """How long an answer is awaited. By then the command has expired, so a slow receiver never gets it twice."""
 
 HEAD_START_S = 0.4
-"""How long a command may wait for earlier ones. That keeps their order, and leaves most of a live deadline."""
+"""How long a command may wait for earlier ones. It keeps their order, and leaves most of the deadline."""
 
 
 class Expired(Exception):
@@ -53,6 +54,11 @@ class Outlet(Protocol):
         """Return once the receiver has confirmed it. `OSError` means: try again. Threads may call at once."""
 
     def close(self) -> None: ...
+
+
+def topic_level(name: str) -> str:
+    """A name as exactly one level of a topic: what MQTT reserves or forbids is percent-encoded."""
+    return "".join(c if c.isprintable() and c not in "/+#%" else quote(c, safe="") for c in name)
 
 
 def in_background[T](work: Callable[[], T]) -> Future[T]:
