@@ -24,12 +24,21 @@ def test_an_array_comes_back_the_same_and_fit_for_compiled_code(array):
     assert back.flags.c_contiguous
 
 
-@pytest.mark.parametrize(("last", "sample_bytes"), [(-1.0, 2), (1.0, 4), (1e-6, 4), (np.inf, 4)])
-def test_audio_travels_as_16_bits_only_where_that_loses_nothing(last, sample_bytes):
-    samples = np.append(np.arange(-1000, 1000) / 32_768, last).astype(np.float32)
+@given(st.dictionaries(st.integers(0, 1999), st.floats(width=32), max_size=10))
+def test_audio_travels_as_16_bits_and_the_samples_that_are_not_lose_nothing(odd):
+    samples = (np.arange(-1000, 1000) / 32_768).astype(np.float32)
+    samples[list(odd)] = list(odd.values())
     packed = pack(Audio(samples))
     np.testing.assert_array_equal(unpack(packed, Audio).samples, samples, strict=True)
-    assert len(packed) // len(samples) == sample_bytes
+    assert len(packed) // len(samples) == 2
+
+
+@pytest.mark.parametrize(("dtype", "most_bytes"), [(np.float32, 4.1), (np.uint8, 0.8)])
+def test_a_large_array_comes_back_the_same(dtype, most_bytes):
+    array = np.random.default_rng(0).normal(100, 8, 5000).astype(dtype)
+    packed = pack(Audio(array))
+    np.testing.assert_array_equal(unpack(packed, Audio).samples, array, strict=True)
+    assert len(packed) < most_bytes * array.size
 
 
 def test_an_array_of_objects_is_refused():

@@ -30,8 +30,9 @@ IDLE_S = 60.0  # A stream with no chunk for this long is closed: its client is p
 
 _TICK_S = 1.0
 _CHUNKS = 16  # Of one stream in one read, so that a backlog in one does not starve the others.
-# Redis's work for a read grows with the streams watched, so with many it pays to let chunks gather.
-_GATHER_S, _GATHER_EACH_S = 0.025, 0.0002
+# With many streams it pays to let chunks gather: Redis's work for a read grows with the streams watched, and
+# utterances that leave together pass every later stage as one batch.
+_GATHER_S, _GATHER_EACH_S = 0.05, 0.0002
 _FULL_S = 0.02  # How long recordings are left unread when the pipeline is full.
 
 _CLAIM, _COMMIT = Script("claim_streams"), Script("commit_streams")

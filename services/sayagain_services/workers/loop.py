@@ -6,6 +6,9 @@ import time
 from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
+from sayagain.endpoint.utterance import Utterance
 from sayagain.errors import SayagainError
 from sayagain.queue import keys
 from sayagain.queue.catalog import Catalog
@@ -70,9 +73,14 @@ class Worker(ABC):
 
     def frames(self, entry: Entry, *, waveform: bool = False) -> Frames:
         """Those of a recognizer's entry. The `waveform` is many times their size, and takes a round trip."""
-        from sayagain.features.frames import Frames
+        from sayagain.features.frames import PackedFrames  # Capture and the vote need not load numba.
 
-        return unpack(entry.fields[b"body"], Frames)
+        packed = unpack(entry.fields[b"body"], PackedFrames)
+        if waveform:
+            if (audio := self.link("HGET", keys.BALLOT.encode() + entry.id, "audio")) is None:
+                raise SayagainError("lost_audio", "the ballot has closed, or holds no waveform")
+            packed = replace(packed, utterance=unpack(audio, Utterance))
+        return packed.unpacked()
 
     def run(self) -> None:
         outage = Outage()

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -24,6 +25,9 @@ from sayagain.result import Result
 
 type _Replies = asyncio.Queue[Entry | SayagainError]
 
+_AHEAD = 16  # Live chunks that one stream may have on their way before `send` waits.
+# With many streams it pays to let their chunks gather, since a round trip costs as much as ten of them.
+_GATHER_S, _GATHER_EACH_S = 0.01, 0.000_05
 _QUIET_CHECK_S = 7  # Between looks at the workers, for each stream on which nothing is said.
 
 
@@ -160,6 +164,9 @@ class AsyncClient(AsyncTeaching):
         try:
             while True:
                 batch = [await self._outbox.get()]
+                gather_s = min(_GATHER_S, _GATHER_EACH_S * len(self._listeners))
+                if gather_s > 0.001 and isinstance(first := batch[0][0], dict) and first["fleeting"]:
+                    await asyncio.sleep(gather_s)
                 batch += [self._outbox.get_nowait() for _ in range(self._outbox.qsize())]
                 chunks = {future: item for item, future in batch if isinstance(item, dict)}
                 others = {future: item for item, future in batch if isinstance(item, tuple)}
@@ -211,6 +218,7 @@ class AsyncStream:
         self._client, self._sender, self._replies = client, sender, replies
         self._receiver = Receiver()
         self._ended = False
+        self._ahead: deque[tuple[Chunk, asyncio.Future[Any]]] = deque()
 
     async def send(self, chunk: bytes) -> None:
         """An empty chunk ends the utterance at once."""
@@ -240,10 +248,16 @@ class AsyncStream:
             raise self._receiver.error
 
     async def _push(self, chunk: Chunk) -> None:
-        while not self._sender.is_delivered(chunk, await self._client._send(chunk)):
-            if not await asyncio.to_thread(self._sender.may_retry, chunk):
-                return
-            await asyncio.sleep(FULL_S)
+        """A live chunk is never sent again, so its reply can be read when a later one is sent."""
+        self._ahead.append((chunk, self._client._send(chunk)))
+        most = _AHEAD if chunk["fleeting"] else 0
+        while self._ahead and (len(self._ahead) > most or self._ahead[0][1].done()):
+            chunk, reply = self._ahead.popleft()
+            while not self._sender.is_delivered(chunk, await reply):
+                if not await asyncio.to_thread(self._sender.may_retry, chunk):
+                    break
+                await asyncio.sleep(FULL_S)
+                reply = self._client._send(chunk)
 
 
 def _settle(future: asyncio.Future[Any], reply: object) -> None:

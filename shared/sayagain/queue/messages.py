@@ -5,9 +5,9 @@ from functools import cache
 from typing import Annotated, Any
 
 import msgspec
-import numpy as np
 
 from sayagain.errors import SayagainError
+from sayagain.queue.packing import pack_array, unpack_array
 from sayagain.recognizing import voter_list
 from sayagain.result import Failure, Result
 from sayagain.settings import Voter
@@ -18,9 +18,6 @@ FORMAT = 2
 MAX_FIELD_BYTES = 4_096  # of any field but the audio
 MAX_AGE_S = 10**9
 MAX_REQUEST_BYTES = 256 << 20  # of takes or an archive, which Redis holds whole on the way
-
-_ARRAY, _PCM = 1, 2  # msgpack extension codes
-_FULL_SCALE = np.float32(1 << 15)
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True):
@@ -110,37 +107,12 @@ def claimed_ticket(entry_id: bytes, fields: Mapping[bytes, bytes]) -> Ticket:
     )
 
 
-def _pack_array(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    if value.dtype == np.float32 and value.ndim == 1 and len(value) > 1000:
-        # Most audio came as 16-bit samples and still is exactly those. Bytes are most of what a hop costs.
-        with np.errstate(all="ignore"):
-            scaled = value * _FULL_SCALE
-            pcm = scaled.astype("<i2")
-        if (pcm == scaled).all():
-            return msgspec.msgpack.Ext(_PCM, pcm.data)
-    head = msgspec.msgpack.encode((value.dtype.str, value.shape))
-    return msgspec.msgpack.Ext(_ARRAY, b"".join((bytes([len(head)]), head, np.ascontiguousarray(value).data)))
-
-
-def _unpack_array(code: int, data: memoryview) -> Any:
-    if code == _PCM:
-        return np.frombuffer(data, "<i2") * (1 / _FULL_SCALE)
-    start = 1 + data[0]
-    dtype, shape = msgspec.msgpack.decode(data[1:start], type=tuple[str, tuple[int, ...]])
-    if code != _ARRAY or np.dtype(dtype).kind not in "biuf":
-        raise ValueError("expected an array of numbers")
-    # The copy is aligned and writable, as compiled code wants it.
-    return np.frombuffer(data[start:], dtype).reshape(shape).copy()
-
-
-pack = msgspec.msgpack.Encoder(enc_hook=_pack_array).encode
+pack = msgspec.msgpack.Encoder(enc_hook=pack_array).encode
 
 
 @cache
 def _decoder(kind: Any) -> msgspec.msgpack.Decoder[Any]:
-    return msgspec.msgpack.Decoder(kind, ext_hook=_unpack_array)
+    return msgspec.msgpack.Decoder(kind, ext_hook=unpack_array)
 
 
 def unpack[T](data: bytes, kind: type[T]) -> T:
