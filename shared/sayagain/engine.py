@@ -7,12 +7,12 @@ from threadpoolctl import ThreadpoolController
 
 from sayagain.audio.signal import Audio
 from sayagain.endpoint.clip import cut
-from sayagain.endpoint.utterance import Utterance
+from sayagain.endpoint.utterance import Patience, Utterance
 from sayagain.features.frames import extract
 from sayagain.model import Model
 from sayagain.result import Result
 from sayagain.sentences.reader import load_recognizer
-from sayagain.sentences.waiting import Patience, patience
+from sayagain.sentences.waiting import patience
 from sayagain.settings import Voter
 from sayagain.vote import choose_voters, decide
 from sayagain.voters.base import Recognizer, Scores

@@ -5,7 +5,7 @@ import numpy as np
 from sayagain.audio.signal import Audio
 from sayagain.audio.spectrum import STEP, mel_power
 from sayagain.endpoint import health
-from sayagain.endpoint.scene import MIN_CONTRAST, MIN_STEPS, Scene, longest_steps
+from sayagain.endpoint.scene import MIN_CONTRAST, MIN_STEPS, WORD_GAP_STEPS, Scene, longest_steps
 from sayagain.endpoint.utterance import EndpointConfig, Heard, Utterance
 from sayagain.result import Reason
 
@@ -33,6 +33,7 @@ def cut(audio: Audio, endpoint: EndpointConfig) -> Utterance:
         end = start + limit
     # The less the speech stands out, the more of it may lie outside the run.
     margin = int(np.interp(contrast, [2.5, 4.0, 6.0], [50, 20, 10]))
+    margin = WORD_GAP_STEPS if endpoint.connected else margin
     # Words further off are no part of the command, but the vote must hear of them.
     first, last = scene.speech(gain, len(mel)) if clear and not problem else (start, end)
     spoken = np.zeros(len(mel), bool)

@@ -9,8 +9,8 @@ import numpy as np
 from sayagain.arrays import Floats
 from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.audio.spectrum import N_BANDS, STEP, STEP_S, WINDOW, frame_count, mel_power
-from sayagain.endpoint.scene import MIN_CONTRAST, MIN_STEPS, Scene, longest_steps
-from sayagain.endpoint.utterance import EndpointConfig, Heard, Utterance
+from sayagain.endpoint.scene import MIN_CONTRAST, MIN_STEPS, WORD_GAP_STEPS, Scene, longest_steps
+from sayagain.endpoint.utterance import EndpointConfig, Heard, Patience, Utterance
 from sayagain.result import Warning
 
 HANG_S = 0.36  # of quiet ends an utterance: longer than the gap before a stop consonant
@@ -25,10 +25,11 @@ CHECK_STEPS = 250  # between checks of the microphone
 
 
 class Segmenter:
-    """`endpoint` may be replaced at any time. `start_s` is the stream's time at the first sample."""
+    """`endpoint` and `patience` may be set at any time. `start_s` is the first sample's time."""
 
     def __init__(self, endpoint: EndpointConfig, start_s: float = 0.0) -> None:
         self.endpoint = endpoint
+        self.patience: Patience | None = None
         self._fault: tuple[Warning, ...] = ()
         self._restart(start_s)
 
@@ -69,10 +70,9 @@ class Segmenter:
 
     def _window(self, now: int) -> Audio:
         """Slide the window up to step `now`, and return its audio."""
-        whole, first = (
-            Audio.join(self._pieces),
-            max(self._first, now - longest_steps(self.endpoint) - CONTEXT_STEPS - self._hang()),
-        )
+        quiet = WORD_GAP_STEPS if self.endpoint.connected else self._hang()
+        whole = Audio.join(self._pieces)
+        first = max(self._first, now - longest_steps(self.endpoint) - CONTEXT_STEPS - quiet)
         end = (now - 1 - self._first) * STEP + WINDOW
         fresh = whole.samples[len(self._mel) * STEP : end]
         self._peak = max(self._peak, float(np.ptp(fresh)) / 2 if len(fresh) else 0.0)
@@ -97,27 +97,34 @@ class Segmenter:
         if end - start < MIN_STEPS or contrast < MIN_CONTRAST or gain[start:end].sum() < MIN_EVIDENCE:
             return found
         too_long = end - start > longest_steps(self.endpoint)
+        begun = gain[-2:].sum() > 0 or gain[-1] > ONSET  # just now: a second word?
         if not (final or too_long):
             if size - end < hang:
                 self._look_at = self._first + end + hang
                 return found
-            if (
-                gain[-2:].sum() > 0 or gain[-1] > ONSET
-            ) and size - end < 2 * hang:  # Something has just begun: a second word?
+            if begun and size - end < 2 * hang:
                 self._look_at = now + 3
                 return found
 
         continued = self._rambling and self._first + start - self._open < hang
-        self._rambling, self._open = too_long, self._first + end
+        self._rambling = too_long
         if too_long or continued:
+            self._open = self._first + end
             start_s, end_s = (self._origin_s + (self._first + step) * STEP_S for step in (start, end))
             heard = Heard(start_s=start_s, end_s=end_s, emitted_s=now_s, problem="too_long")
             return found if continued else [*found, Utterance.empty(heard)]
         heard = Heard(offset_s=self._origin_s + self._first * STEP_S, emitted_s=now_s)
-        cut = (max(since, start - MARGIN_STEPS), min(size, end + MARGIN_STEPS))
+        margin = WORD_GAP_STEPS if self.endpoint.connected else MARGIN_STEPS
+        cut = (max(since, start - margin), min(size, end + margin))
         utterance = scene.utterance((start, end), cut, heard, self._spoken)
         if end - start < BLIP_STEPS and (utterance.heard.snr_db or 0) < BLIP_DB:
+            self._open = self._first + end
             return found
+        if self.patience and not final and size - end < WORD_GAP_STEPS:
+            wait = round((self.patience(utterance) - now_s) / STEP_S)
+            if wait > 0 or (begun and wait > -hang and size - end >= 2 * hang):
+                self._look_at = now + min(max(wait, 3), hang)
+                return found
         # A faint last sound went out with this utterance's margin, and must not start another.
         faint = np.flatnonzero(gain[end : min(cut[1], size - 2)] > 0)
         end += int(faint[-1]) + 1 if len(faint) else 0

@@ -25,6 +25,7 @@ ECHO = 0.6  # what follows a loud sound is held to this share of its threshold, 
 ECHO_STEPS = 25
 CLEAR_DB = 20  # where speech is this far above the noise...
 STRAY_DB = 7  # ...a step this far above it is a syllable that the detector left out, not noise
+WORD_GAP_STEPS = 100  # in a sentence, so far from the speech that was found may lie another word
 
 
 def longest_steps(endpoint: EndpointConfig) -> int:
@@ -64,6 +65,7 @@ class Scene:
 
     def speech(self, gain: Floats, longest_pause: int, since: int = 0) -> tuple[int, int]:
         """The strongest run after step `since`, with the words beyond its pauses."""
+        longest_pause = max(longest_pause, WORD_GAP_STEPS * self._endpoint.connected)
         start, end = widened(*best_run(gain[since:]), gain[since:], self._power[since:], longest_pause)
         return since + start, since + end
 
@@ -112,8 +114,9 @@ class Scene:
     def _noise_steps(self, power: Floats, start: int, end: int, spoken: Bools | None) -> tuple[Ints, bool]:
         """The steps nearest the speech that hold only noise, and whether there were too few such."""
         steps = np.flatnonzero(self._sounding if spoken is None else self._sounding & ~spoken)
+        quiet = np.count_nonzero(self._sounding) // (25 if self._endpoint.connected else 5)
         for size in (power, self._total):
-            usual = np.sort(size[self._sounding])[np.count_nonzero(self._sounding) // 5]
+            usual = np.sort(size[self._sounding])[quiet]
             if size.max() > usual * 10 ** (CLEAR_DB / 10):
                 steps = steps[size[steps] < usual * 10 ** (STRAY_DB / 10)]
         distance = np.maximum(start - steps, steps - end + 1)

@@ -1,5 +1,7 @@
 """What the endpoint stage is told about a vocabulary, and what it hands on."""
 
+from collections.abc import Callable
+
 import msgspec
 import numpy as np
 
@@ -65,3 +67,7 @@ class Utterance(msgspec.Struct, frozen=True):
     def scorable(self) -> bool:
         """If not, skip the features and the recognizers, and vote with no scores."""
         return len(self.samples) > 0
+
+
+type Patience = Callable[[Utterance], float]
+"""Given a sentence so far, the stream's time at which it is over if nothing more is said."""
