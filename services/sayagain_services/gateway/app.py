@@ -12,11 +12,12 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from sayagain.errors import SayagainError
 from sayagain.queue.async_client import AsyncClient
 from sayagain.result import Failure, Result
-from sayagain_services.gateway import recognition, teaching, vocabularies, watching
+from sayagain_services.gateway import history, recognition, sentences, sound, takes, vocabularies, watching
 from sayagain_services.gateway.guard import Guard
 from sayagain_services.gateway.replies import (
     PROBLEMS,
@@ -43,6 +44,19 @@ class _Api(FastAPI):
             "components": {"schemas": components(), "securitySchemes": {"token": token}},
             "security": [{"token": []}, {}],
         }
+
+
+class _WholeNames:
+    """Routes are matched after %2F is decoded, so the name "a/history" would address another thing of "a"."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._app
+        if (path := scope.get("raw_path", b"")).startswith(b"/api/") and b"%2f" in path.lower():
+            app = error_response(SayagainError("bad_name", 'a vocabulary\'s name cannot hold a "/"'))
+        await app(scope, receive, send)
 
 
 def create_app(redis_url: str, token: str | None = None) -> FastAPI:
@@ -72,8 +86,9 @@ def create_app(redis_url: str, token: str | None = None) -> FastAPI:
         },
     )
     app.state.held_bytes = 0
+    app.add_middleware(_WholeNames)
     app.add_middleware(Guard, token=token)
-    for module in (recognition, vocabularies, teaching, watching):
+    for module in (recognition, sound, vocabularies, takes, sentences, history, watching):
         app.include_router(module.router, prefix="/api")
     app.include_router(watching.probes)
     app.add_route("/", lambda _: FileResponse(CONSOLE / "index.html"), include_in_schema=False)

@@ -1,8 +1,10 @@
 """What handlers take from a request: names, the client, and uploads that cannot outgrow memory."""
 
+import json
 from collections.abc import AsyncIterator, Callable
 from typing import Annotated, Any, NamedTuple
 
+import msgspec
 from fastapi import Depends, Path, Query, Request
 from starlette.datastructures import UploadFile
 from starlette.requests import HTTPConnection
@@ -12,6 +14,7 @@ from sayagain import limits
 from sayagain.errors import SayagainError
 from sayagain.queue.async_client import AsyncClient
 from sayagain.queue.messages import MAX_REQUEST_BYTES
+from sayagain.vocabulary.names import clean_name
 
 MAX_HELD_BYTES = MAX_REQUEST_BYTES
 """All uploads under way together."""
@@ -27,6 +30,10 @@ FILE_BODY: dict[str, Any] = {
         "content": {"application/octet-stream": {"schema": _FILE}, "multipart/form-data": {"schema": _FORM}},
     }
 }
+
+
+def json_body(schema: dict[str, Any], *, required: bool = True) -> dict[str, Any]:
+    return {"requestBody": {"required": required, "content": {"application/json": {"schema": schema}}}}
 
 
 class Upload(NamedTuple):
@@ -72,6 +79,20 @@ async def _files(request: Request, max_files: int) -> list[Upload]:
     return files
 
 
+def parse_json[T](content: bytes, kind: type[T], what: str) -> T:
+    try:
+        # Unlike msgspec's own decoder, `json` reads a BOM and UTF-16, which is how Windows saves a file.
+        return msgspec.convert(json.loads(content), kind)
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+        raise SayagainError("bad_request", f"expected a JSON object of {what}: {error}") from error
+
+
+async def _only(
+    vocab: Annotated[str | None, Query(description="Only this vocabulary's.")] = None,
+) -> str | None:
+    return None if vocab is None else clean_name(vocab, "vocabulary")
+
+
 def client_of(connection: HTTPConnection) -> AsyncClient:
     client: AsyncClient = connection.app.state.client
     return client
@@ -80,6 +101,7 @@ def client_of(connection: HTTPConnection) -> AsyncClient:
 AudioBody = Annotated[list[Upload], Depends(_uploads(limits.MAX_AUDIO_BYTES))]
 TakesBody = Annotated[list[Upload], Depends(_uploads(limits.MAX_AUDIO_BYTES, limits.MAX_TAKES))]
 ArchiveBody = Annotated[list[Upload], Depends(_uploads(MAX_REQUEST_BYTES))]
+SentencesBody = Annotated[list[Upload], Depends(_uploads(limits.MAX_SENTENCES_BYTES))]
 JsonBody = Annotated[list[Upload], Depends(_uploads(MAX_JSON_BYTES))]
 
 Vocab = Annotated[str, Path(description="The vocabulary's name.", examples=["cockpit"])]
@@ -87,6 +109,14 @@ Vocab = Annotated[str, Path(description="The vocabulary's name.", examples=["coc
 Command = Annotated[
     str, Query(description="The command's name: any one line of text.", examples=["gear down"])
 ]
+Only = Annotated[str | None, Depends(_only)]
+NewName = Annotated[str, Query(description="The new name.")]
+Speaker = Annotated[str | None, Query(description="Who is speaking.")]
+TakeCount = Annotated[
+    int | None,
+    Query(ge=0, lt=2**31, description="How many takes you expect to lose. If another number would go, none does."),
+]
+Purge = Annotated[bool, Query(description="Erase it at once, so that it cannot be restored.")]
 Wait = Annotated[bool, Query(description="Answer once every voter is trained, not just the quick ones.")]
 NoiseChannel = Annotated[
     int | None,

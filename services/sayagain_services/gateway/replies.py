@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from starlette.responses import Response
 
+from sayagain.backend import Removal
 from sayagain.errors import SayagainError
 from sayagain.result import Failure, Result
 
@@ -22,6 +23,7 @@ _CODES = {
 _STATUS = {code: status for status, codes in _CODES.items() for code in codes}
 _BAD_INPUT = 422
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_REMOVAL = "Sayagain-Removal"
 _REF = "#/components/schemas/{name}"
 
 _documented: list[Any] = []
@@ -46,6 +48,10 @@ def error_response(error: SayagainError) -> Response:
     return reply(Problem(Failure(error.code, error.message)), _STATUS.get(error.code, _BAD_INPUT))
 
 
+def removed(removal: Removal) -> Response:
+    return Response(status_code=204, headers={_REMOVAL: removal.id})
+
+
 def schema_of(kind: Any) -> dict[str, Any]:
     """FastAPI describes only pydantic's types, so msgspec describes ours. `components` defines them."""
     _documented.append(kind)
@@ -64,4 +70,10 @@ def returns_file(*media_types: str) -> dict[int | str, dict[str, Any]]:
     return {200: {"description": "The file", "content": {media_type: {} for media_type in media_types}}}
 
 
+REMOVES: dict[int | str, dict[str, Any]] = {
+    204: {
+        "description": "Removed",
+        "headers": {_REMOVAL: {"description": "The id that `restore` takes.", "schema": {"type": "string"}}},
+    }
+}
 PROBLEMS = returns(Problem, "4XX", "The request is at fault") | returns(Problem, "5XX", "The deployment is")

@@ -8,11 +8,12 @@ import msgspec
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
+from sayagain.backend import VocabularyInfo
 from sayagain.errors import SayagainError
+from sayagain.queue.catalog import Training
 from sayagain.queue.status import Status
-from sayagain.result import Failure
-from sayagain.vocabulary.names import clean_name
-from sayagain_services.gateway.inputs import Vocab, client_of
+from sayagain.result import ADVICE, Failure
+from sayagain_services.gateway.inputs import Only, Vocab, client_of
 from sayagain_services.gateway.replies import Problem, reply, returns
 
 POLL_S = 0.5  # How often a follower of training is brought up to date.
@@ -30,6 +31,14 @@ class TrainingStep(msgspec.Struct, frozen=True):
     error: Failure | None = None
 
 
+class Overview(msgspec.Struct, frozen=True):
+    """`vocabulary` is null if none of `names` was asked for."""
+
+    names: list[str]
+    vocabulary: VocabularyInfo | None
+    training: Training | None
+
+
 async def _start(
     request: Request,
     after: Annotated[
@@ -41,17 +50,12 @@ async def _start(
     return last_event_id or after or await client_of(request).newest_result()
 
 
-async def _only(
-    vocab: Annotated[str | None, Query(description="Only this vocabulary's.")] = None,
-) -> str | None:
-    return None if vocab is None else clean_name(vocab, "vocabulary")
-
-
 @router.get("/results", response_class=EventSourceResponse)
 async def follow_results(
-    request: Request, after: Annotated[str, Depends(_start)], vocab: Annotated[str | None, Depends(_only)]
+    request: Request, after: Annotated[str, Depends(_start)], vocab: Only
 ) -> AsyncIterator[ServerSentEvent]:
     """Every client's results, as server-sent events of one `Result` each. It ends only if Redis is lost."""
+    yield ServerSentEvent(id=after)  # So that a caller who is cut off before the first result can resume too.
     try:
         async for entry_id, result in client_of(request).results(after):
             if vocab in (None, result.vocab):
@@ -90,6 +94,24 @@ async def follow_training(
         if step.trained or step.error:
             return
         await asyncio.sleep(POLL_S)
+
+
+@router.get("/overview", responses=returns(Overview))
+async def overview(
+    request: Request, vocab: Annotated[str | None, Query(description="The one to describe.")] = None
+) -> Response:
+    """Every vocabulary's name, and the state of one. It is cheap enough to ask for every second."""
+    client = client_of(request)
+    names = await client.names()
+    if vocab is None or vocab not in names:
+        return reply(Overview(names, None, None))
+    return reply(Overview(names, await client.describe(vocab), await client.training(vocab)))
+
+
+@router.get("/advice", responses=returns(dict[str, str]))
+async def advice() -> Response:
+    """A sentence for each `reason` and warning of a result."""
+    return reply(ADVICE)
 
 
 @router.get("/status", responses=returns(Status))
