@@ -1,44 +1,59 @@
-// Building the page. Names only ever enter it as text nodes, never as markup.
+// Views describe the page with `h`, and `patch` makes it so. Strings only ever become text, never markup.
 
-export const $ = (id) => document.getElementById(id);
+/**
+ * Describe an element. `props` are attributes and `on...` listeners, and these:
+ * - `key` tells it from its siblings, so that it keeps its focus while they come and go.
+ * - `value` and `checked` are set only when they change, so that a render never undoes the user's typing.
+ * - `style` is an object of CSS properties.
+ * - `mount` is called with the element once it is in the page.
+ */
+export const h = (tag, props, ...children) => ({ tag, props: props ?? {}, children });
 
-/** An element with attributes, `on...` listeners and children; strings become text. */
-export function el(tag, attributes = {}, ...children) {
-  const node = document.createElement(tag);
-  for (const [key, value] of Object.entries(attributes)) {
-    if (key.startsWith("on")) node[key] = value;
-    else node.setAttribute(key, value);
-  }
-  node.append(...children);
-  return node;
-}
+const rendered = new WeakMap(); // For each element, a map from its children's keys to { node, props }.
 
-/** A user's name for something, isolated so that a right-to-left one cannot reorder its neighbours. */
-export const named = (name) => el("bdi", {}, name);
-export const badge = (tone, text) => el("span", { class: `badge ${tone}` }, text);
-export const percent = (share) => `${Math.round(share * 100)}%`;
-export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
-
-export function note(id, tone, ...children) {
-  $(id).className = `note ${tone}`;
-  $(id).replaceChildren(...children);
-}
-
-/** Replace a list's items, and keep the keyboard's place in it. */
-export function refill(list, items) {
-  const place = [...list.querySelectorAll("button")].indexOf(document.activeElement);
-  list.replaceChildren(...items);
-  const buttons = list.querySelectorAll("button");
-  buttons[Math.min(place, buttons.length - 1)]?.focus();
-}
-
-/** Ask for a line of text. Resolves to null if the user cancels. */
-export function ask(label, type = "text") {
-  $("ask-label").textContent = label;
-  Object.assign($("ask-input"), { type, value: "" });
-  $("ask").returnValue = "";
-  $("ask").showModal();
-  return new Promise((resolve) => {
-    $("ask").onclose = () => resolve($("ask").returnValue ? $("ask-input").value.trim().normalize() : null);
+/** Pairs of key and child. One that is left out still counts, so that its siblings keep their keys. */
+function keyed(children, prefix = "") {
+  return children.flatMap((child, index) => {
+    if (Array.isArray(child)) return keyed(child, `${prefix}${index}/`);
+    if ([null, undefined, false, ""].includes(child)) return [];
+    const key = child.props?.key === undefined ? index : `key ${child.props.key}`;
+    return [[`${prefix}${key}:${child.tag}`, child]];
   });
+}
+
+function setProp(node, name, value) {
+  if (name === "key" || name === "mount") return;
+  if (name.startsWith("on") || name === "checked") node[name] = value;
+  else if (name === "value") node.value = value ?? "";
+  else if (name === "style") Object.entries(value ?? {}).forEach((each) => node.style.setProperty(...each));
+  else if (value === undefined || (value === false && !name.startsWith("aria-"))) node.removeAttribute(name);
+  else node.setAttribute(name, value);
+}
+
+function patchNode(child, old) {
+  if (!child.tag) {
+    const node = old?.node ?? new Text();
+    if (node.data !== String(child)) node.data = child;
+    return { node };
+  }
+  const { tag, props, children } = child;
+  const node = old?.node ?? document.createElement(tag);
+  patch(node, children); // First, because a select needs its options before its value.
+  for (const name of Object.keys({ ...old?.props, ...props })) {
+    if (props[name] !== old?.props[name]) setProp(node, name, props[name]);
+  }
+  if (!old && props.mount) queueMicrotask(() => props.mount(node));
+  return { node, props };
+}
+
+export function patch(parent, children) {
+  const before = rendered.get(parent) ?? new Map();
+  const after = new Map(keyed(children).map(([key, child]) => [key, patchNode(child, before.get(key))]));
+  rendered.set(parent, after);
+  for (const [key, { node }] of before) if (!after.has(key)) node.remove();
+  let next = parent.firstChild;
+  for (const { node } of after.values()) {
+    if (node === next) next = node.nextSibling;
+    else parent.insertBefore(node, next);
+  }
 }

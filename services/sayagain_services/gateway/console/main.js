@@ -1,34 +1,33 @@
-// Switch between the views, and show whatever goes wrong.
+// Start the console: the address fills the store, the gateway keeps it up to date, and the views draw it.
 
-import { $, note } from "./dom.js";
-import { closeMicrophone } from "./microphone.js";
+import { offerToken } from "./api.js";
+import { patch } from "./dom.js";
+import { notify } from "./feedback.js";
+import { on, readAddress, state } from "./store.js";
+import { refresh, startSync } from "./sync.js";
+import { load, page } from "./views/page.js";
 
-const VIEWS = ["teach", "try", "watch"];
-
-const complain = (error) => note("problem", "bad", error.message);
-addEventListener("unhandledrejection", (event) => {
-  if (event.reason.name === "AbortError") event.preventDefault(); // We stopped following something.
-  else complain(event.reason);
-});
-addEventListener("vocabulary", () => note("problem", "bad"));
-
-try {
-  // These ask the gateway for something as they load, which may fail.
-  const [{ refresh }, { watch }] = await Promise.all(
-    ["./vocabulary.js", "./watch.js", "./teach.js", "./try.js"].map((module) => import(module)));
-
-  const route = () => {
-    const current = VIEWS.find((view) => location.hash === `#${view}`) ?? VIEWS[0];
-    for (const view of VIEWS) {
-      $(`view-${view}`).hidden = view !== current;
-      document.querySelector(`nav a[href="#${view}"]`).ariaCurrent = view === current ? "page" : null;
-    }
-    closeMicrophone();
-    watch(current === "watch");
-    refresh();
-  };
-  addEventListener("hashchange", route);
-  route();
-} catch (error) {
-  complain(error);
+/** The link that `sayagain up` prints ends in `#token=...`, which must not stay in the address bar. */
+function followLink() {
+  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (token !== null) {
+    history.replaceState(null, "", location.pathname);
+    offerToken(token);
+    queueMicrotask(refresh);
+  }
+  readAddress();
 }
+
+addEventListener("hashchange", followLink);
+addEventListener("unhandledrejection", ({ reason }) => notify("bad", reason.message));
+addEventListener("beforeunload", (event) => {
+  if (state.recorder || state.saving || state.unsaved.length || state.drafts.size) event.preventDefault();
+});
+// A file that is dropped beside its target would otherwise replace the page.
+for (const type of ["dragover", "drop"]) {
+  addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
+
+on("change", () => patch(document.body, page()));
+followLink();
+startSync(load);

@@ -1,55 +1,31 @@
-// The chosen vocabulary, which Teach and Try share. Every change to it fires "vocabulary" on the window.
+// Questions about the selected vocabulary.
 
-import { call, json, vocabularyPath } from "./api.js";
-import { $, ask, el } from "./dom.js";
+import { state } from "./store.js";
 
 export const IGNORE = "_ignore";
+
 export const title = (command) => (command === IGNORE ? "Sounds to ignore" : command);
 
-/** The sentence for each reason and warning. */
-export const advice = await json("GET", "advice");
+// A command may be called "constructor".
+export const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);
 
-/** `info` is null until the first take makes the vocabulary. `commands` maps a name to its takes. */
-export const vocabulary = { name: localStorage.getItem("vocab"), info: null, commands: new Map() };
+export const takesOf = (command) => own(state.vocabulary.commands, command) ?? [];
 
-export const path = (rest) => vocabularyPath(vocabulary.name, rest);
+export const allTakes = () => Object.values(state.vocabulary.commands).flat();
 
-let refreshes = 0;
+/** The threshold that a command has for itself, if any. */
+export const thresholdOf = (command) => own(state.vocabulary.settings.command_min_confidence, command);
 
-export async function refresh() {
-  const mine = ++refreshes;
-  const all = await json("GET", "vocabularies");
-  if (mine !== refreshes) return;
-  vocabulary.name ??= all[0]?.name ?? "my-commands";
-  vocabulary.info = all.find(({ name }) => name === vocabulary.name) ?? null;
-  vocabulary.commands = new Map(Object.entries(vocabulary.info?.commands ?? {}));
-  const names = new Set([...all.map(({ name }) => name), vocabulary.name]);
-  $("vocab").replaceChildren(...[...names].map((name) => el("option", { value: name }, name)));
-  $("vocab").value = vocabulary.name;
-  dispatchEvent(new Event("vocabulary"));
+const { compare } = new Intl.Collator(undefined, { numeric: true });
+
+/** Every name that a take can be given, in the order shown. It is empty until there is a command. */
+export function commandNames() {
+  const names = Object.keys(state.vocabulary?.commands ?? {});
+  return names.length ? [...names.filter((name) => name !== IGNORE).sort(compare), IGNORE] : [];
 }
 
-export async function addTake(command, wav) {
-  const enrollment = await json("POST", path("/takes"), { query: { command }, body: wav });
-  await refresh();
-  return enrollment;
+export function canRecognize() {
+  const { commands, typed, intents } = state.vocabulary;
+  const recorded = Object.entries(commands).some(([name, takes]) => name !== IGNORE && takes.length);
+  return recorded || typed.length > 0 || intents.length > 0;
 }
-
-export async function remove(rest, command) {
-  await call("DELETE", path(rest), { query: { command } });
-  await refresh();
-}
-
-function choose(name) {
-  if (!name) return;
-  localStorage.setItem("vocab", (vocabulary.name = name));
-  dispatchEvent(new Event("vocabularychosen"));
-  return refresh();
-}
-
-$("vocab").onchange = () => choose($("vocab").value);
-$("new-vocab").onclick = async () => {
-  const name = await ask("Name of the new vocabulary");
-  if (name) location.hash = "teach";
-  await choose(name);
-};
