@@ -1,95 +1,192 @@
-"""The console in Chromium, whose microphone plays a file."""
+"""The console in Chromium and in Firefox, with a microphone that a test speaks into."""
 
+import base64
+import itertools
+import json
+import re
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlencode
 
 import numpy as np
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+from websockets.sync.client import ClientConnection, connect
 
-from sayagain.audio.signal import RATE_HZ
 from sayagain.audio.wav import to_wav
-from tests.support.tools import require
+from tests.support.servers import running
+from tests.support.stack import wait_for
+from tests.support.tools import ROOT, missing, require
 
 PATIENCE_MS = 60_000
-_LEVEL = "() => Number(document.querySelector('.level').style.getPropertyValue('--level'))"
+VOICE = Path(__file__).with_name("voice.js").read_text()
+AXE = ROOT / ".tools" / "axe" / "node_modules" / "axe-core" / "axe.min.js"
+
+DESKTOP = {"viewport": {"width": 1200, "height": 800}}
+PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
+
+
+def encoded(samples: np.ndarray) -> str:
+    return base64.b64encode(to_wav(samples)).decode()
 
 
 @contextmanager
-def chromium(microphone: Path) -> Iterator[Browser]:
+def chromium(*flags: str) -> Iterator[Browser]:
     expect.set_options(timeout=PATIENCE_MS)
-    flags = [
-        "--use-fake-ui-for-media-stream",
-        "--use-fake-device-for-media-stream",
-        f"--use-file-for-fake-audio-capture={microphone}%noloop",
-        "--no-proxy-server",
-    ]
     program = require("chromium", "chromium-browser", "google-chrome")
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program, args=flags) as browser,
-    ):
+    args = ["--use-fake-device-for-media-stream", "--no-proxy-server", "--disable-gpu", *flags]
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=args) as browser:
         yield browser
 
 
 class Console:
-    """A user at the console, who has only a keyboard. `faults` gathers script errors and foreign requests."""
+    """A user at the console. `faults` gathers script errors and requests to other sites."""
 
-    def __init__(self, page: Page, url: str, microphone: Path) -> None:
-        self.page, self.url, self._microphone, self.faults = page, url, microphone, []
+    def __init__(self, page: Page, url: str) -> None:
+        self.page, self.url, self.faults = page, url, []
         page.set_default_timeout(PATIENCE_MS)
+        page.add_init_script(VOICE)
         page.on("pageerror", lambda error: self.faults.append(str(error)))
-        page.on(
-            "console", lambda line: "Content Security Policy" in line.text and self.faults.append(line.text)
-        )
-        page.on("request", lambda each: each.url.startswith((url, "data:")) or self.faults.append(each.url))
+        page.on("console", lambda line: "Content Security Policy" in line.text and self.faults.append(line.text))
+        own = (url, "data:", "blob:")
+        page.on("request", lambda each: each.url.startswith(own) or self.faults.append(each.url))
+        self.notice, self.verdict = page.locator("#notice"), page.locator("#verdict")
+        self.takes, self.record_button = page.locator("#takes > li"), page.locator("#record")
+        self.dialog = page.get_by_role("dialog")
 
-    def open(self, vocab: str) -> None:
-        self.page.goto(self.url)
-        expect(self.page.locator("#vocab option").first).to_be_attached()
-        self.page.get_by_role("button", name="New", exact=True).press("Enter")
-        self.type(vocab)
-        expect(self.page.locator("#vocab")).to_have_value(vocab)
-
-    def type(self, text: str) -> None:
-        self.page.keyboard.insert_text(text)
-        self.page.keyboard.press("Enter")
-
-    def go(self, view: str) -> None:
-        self.page.get_by_role("link", name=view, exact=True).press("Enter")
+    def open(self, token: str, view: str = "teach", **selection: str) -> None:
+        self.page.goto(f"{self.url}/#{urlencode({'token': token})}")
+        expect(self.page.get_by_role("region")).to_be_visible()
+        self.page.goto(f"{self.url}/#{view}?{urlencode(selection)}")
+        if "vocab" in selection:
+            expect(self.page.locator("#vocab")).to_have_value(selection["vocab"])
         expect(self.page.get_by_role("region", name=view)).to_be_visible()
 
+    def go(self, view: str) -> None:
+        self.page.get_by_role("link", name=view, exact=True).click()
+        expect(self.page.get_by_role("region", name=view)).to_be_visible()
+
+    def button(self, name: str) -> Locator:
+        """In the dialog, if one is open."""
+        return (self.dialog if self.dialog.count() else self.page).get_by_role("button", name=name, exact=True)
+
+    def confirm(self, verb: str) -> None:
+        self.dialog.get_by_role("button", name=verb, exact=True).click()
+        expect(self.dialog).to_have_count(0)
+
+    def choose(self, command: str) -> None:
+        self.page.locator("#commands").get_by_role("link", name=command).click()
+        expect(self.page.locator("#lesson h2")).to_have_text(command)
+
     def name_command(self, command: str) -> None:
-        self.page.get_by_label("Name of a new command").focus()
-        self.type(command)
+        self.page.get_by_label("Name of a new command").fill(command)
+        self.page.keyboard.press("Enter")
+        expect(self.page.locator("#lesson h2")).to_have_text(command)
 
-    def cue(self, view: str, samples: np.ndarray) -> None:
-        """Chromium plays the file anew when the microphone opens, and the console shuts it between views."""
-        self.go("Watch")
-        self._await_level(on=False)
-        hiss = np.random.default_rng(len(samples)).normal(0, 1e-3, len(samples) + RATE_HZ // 2)
-        # Past the end Chromium repeats its last buffer, so that must be silent.
-        self._microphone.write_bytes(to_wav(np.pad(np.pad(samples, RATE_HZ // 4) + hiss, (0, RATE_HZ // 4))))
-        self.go(view)
+    def speak(self, samples: np.ndarray) -> None:
+        self.page.evaluate("(wav) => voice.say(wav)", encoded(samples))
 
-    def say(self, view: str, samples: np.ndarray) -> None:
-        """Hold the space bar for as long as the file plays."""
-        self.cue(view, samples)
+    @contextmanager
+    def holding_space(self) -> Iterator[None]:
+        expect(self.record_button).to_be_enabled()
         self.page.keyboard.down("Space")
-        self.await_file()
+        expect(self.record_button).to_have_text("Recording…")
+        yield
         self.page.keyboard.up("Space")
 
-    def await_file(self) -> None:
-        """The file has hiss from end to end, and digital silence follows it."""
-        self._await_level(on=True)
-        self._await_level(on=False)
+    def say(self, samples: np.ndarray) -> None:
+        with self.holding_space():
+            self.speak(samples)
 
     def record(self, samples: np.ndarray) -> str:
         """Record a take, and return what the console says of it."""
-        with self.page.expect_response(lambda each: each.request.method == "POST" and "/takes" in each.url):
-            self.say("Teach", samples)
-        expect(self.page.locator("#take-note")).to_contain_text("saved", ignore_case=True)
-        return self.page.locator("#take-note").inner_text()
+        self.say(samples)
+        expect(self.notice).to_contain_text("saved", ignore_case=True)
+        return self.notice.inner_text()
 
-    def _await_level(self, *, on: bool) -> None:
-        self.page.wait_for_function(f"() => ({_LEVEL})() > 0 === {str(on).lower()}")
+    def listen(self) -> None:
+        self.button("Listen continuously").click()
+        expect(self.page.locator("#listening")).to_have_text("Listening")
+
+    def has_microphone(self) -> bool:
+        return self.page.evaluate("() => voice.isOpen()")
+
+    def played_s(self, button: Locator) -> float:
+        """Press a button, and return the length of the sound that it plays."""
+        self.page.evaluate("() => { voice.played = null; }")
+        button.click()
+        return self.page.wait_for_function("() => voice.played").json_value()
+
+    def violations(self) -> list[str]:
+        """What axe finds that is serious or critical."""
+        if not self.page.evaluate("() => 'axe' in window"):
+            self.page.evaluate(AXE.read_text() if AXE.exists() else missing(f"axe-core in {AXE.parents[2]}"))
+        found = self.page.evaluate("async () => (await axe.run({ resultTypes: ['violations'] })).violations")
+        return [
+            f"{rule['id']}: {node['html']}"
+            for rule in found
+            if rule["impact"] in ("serious", "critical")
+            for node in rule["nodes"]
+        ]
+
+
+class Firefox:
+    """One tab, driven by WebDriver BiDi. Playwright drives only its own builds of Firefox."""
+
+    SPACE, ENTER = " ", "\ue007"
+
+    def __init__(self, line: ClientConnection) -> None:
+        self._line, self._ids = line, itertools.count()
+        self.send("session.new", capabilities={"alwaysMatch": {"unhandledPromptBehavior": "accept"}})
+        self.send("script.addPreloadScript", functionDeclaration=f"() => {{ {VOICE} }}")
+        self._tab = self.send("browsingContext.create", type="tab")["context"]
+
+    def send(self, method: str, **params: object) -> dict:
+        self._line.send(json.dumps({"id": next(self._ids), "method": method, "params": params}))
+        answer = json.loads(self._line.recv(PATIENCE_MS / 1000))
+        assert answer["type"] == "success", answer
+        return answer["result"]
+
+    def goto(self, url: str) -> None:
+        self.send("browsingContext.navigate", context=self._tab, url=url, wait="complete")
+
+    def permit_microphone(self, origin: str, state: str) -> None:
+        self.send("permissions.setPermission", descriptor={"name": "microphone"}, state=state, origin=origin)
+
+    def evaluate(self, expression: str) -> object:
+        done = self.send("script.evaluate", expression=expression, target={"context": self._tab}, awaitPromise=True)
+        assert done["type"] == "success", done
+        return done["result"].get("value")
+
+    def expect(self, selector: str, text: str = "") -> None:
+        script = f"document.querySelector({json.dumps(selector)})?.textContent.includes({json.dumps(text)})"
+        wait_for(lambda: self.evaluate(script), f"{text!r} in {selector}", PATIENCE_MS / 1000)
+
+    def key(self, action: str, key: str) -> None:
+        self._perform("key", [{"type": action, "value": key}])
+
+    def type(self, text: str) -> None:
+        self._perform("key", [{"type": action, "value": key} for key in text for action in ("keyDown", "keyUp")])
+
+    def click(self, selector: str) -> None:
+        self.expect(selector)
+        locator = {"type": "css", "value": selector}
+        node = self.send("browsingContext.locateNodes", context=self._tab, locator=locator)["nodes"][0]
+        move = {"type": "pointerMove", "x": 0, "y": 0, "origin": {"type": "element", "element": node}}
+        self._perform("pointer", [move, {"type": "pointerDown", "button": 0}, {"type": "pointerUp", "button": 0}])
+
+    def _perform(self, kind: str, actions: list[dict]) -> None:
+        self.send("input.performActions", context=self._tab, actions=[{"type": kind, "id": kind, "actions": actions}])
+
+
+@contextmanager
+def firefox(profile: Path, env: dict[str, str] | None = None) -> Iterator[Firefox]:
+    preferences = {"media.navigator.streams.fake": True, "network.proxy.type": 0}
+    (profile / "user.js").write_text("".join(f'user_pref("{k}", {json.dumps(v)});\n' for k, v in preferences.items()))
+    command = [require("firefox-esr", "firefox"), "--headless", "--profile", profile, "--remote-debugging-port=0"]
+    log = profile / "stderr.txt"
+    with log.open("w") as stderr, running(*command, env=env, stdout=subprocess.DEVNULL, stderr=stderr):
+        address = wait_for(lambda: re.search(r"ws://\S+(?=\n)", log.read_text()), "Firefox")[0]
+        with connect(f"{address}/session", proxy=None) as line:
+            yield Firefox(line)

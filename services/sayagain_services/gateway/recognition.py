@@ -1,16 +1,18 @@
 """Recognize an upload, or live audio on a WebSocket."""
 
 import asyncio
+import time
 from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response, WebSocket, WebSocketDisconnect, status
+from fastapi import APIRouter, Depends, Query, Request, Response, WebSocket, WebSocketDisconnect, status
 from msgspec.structs import replace
 
 from sayagain import limits
 from sayagain.audio.signal import PcmFormat
 from sayagain.errors import SayagainError
 from sayagain.queue.async_client import AsyncStream
+from sayagain.recognizing import voter_list
 from sayagain.result import Failure, Result
 from sayagain_services.gateway.inputs import FILE_BODY, AudioBody, NoiseChannel, Vocab, client_of
 from sayagain_services.gateway.replies import result_response, returns
@@ -26,14 +28,15 @@ Live = Annotated[bool, Query(description="This was just spoken, so the command e
 Private = Annotated[bool, Query(description="Only this caller gets the result: no outlet acts on it.")]
 
 
-def _names(voters: str | None) -> list[str] | None:
-    return [name.strip() for name in voters.split(",")] if voters else None
+async def _now() -> float:
+    return time.monotonic()
 
 
 @router.post("/{vocab}/recognize", responses=returns(Result), openapi_extra=FILE_BODY)
 async def recognize(
     request: Request,
     vocab: Vocab,
+    began: Annotated[float, Depends(_now)],  # Ahead of the body, whose upload may stall.
     files: AudioBody,
     voters: Voters = None,
     noise_channel: NoiseChannel = None,
@@ -45,11 +48,12 @@ async def recognize(
     result = await client_of(request).recognize(
         vocab,
         files[0].content,
-        voters=_names(voters),
+        voters=voter_list(voters),
         noise_channel=noise_channel,
         id=id,
         live=live,
         private=private,
+        age_s=time.monotonic() - began,
     )
     return result_response(replace(result, file=files[0].name))
 
@@ -71,7 +75,7 @@ async def listen(
     try:
         async with (
             client_of(socket).stream(
-                vocab, pcm, voters=_names(voters), live=live, name=name, private=private
+                vocab, pcm, voters=voter_list(voters), live=live, name=name, private=private
             ) as stream,
             asyncio.TaskGroup() as tasks,
         ):

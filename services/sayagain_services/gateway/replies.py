@@ -12,10 +12,11 @@ from sayagain.result import Failure, Result
 _CODES = {
     401: ("unauthorized",),
     403: ("forbidden",),
-    404: ("not_found", "unknown_vocabulary", "unknown_command", "unknown_take"),
-    409: ("empty_vocabulary", "not_trained"),
+    404: ("not_found", "unknown_vocabulary", "unknown_command", "unknown_take", "unknown_speaker", "unknown_removal", "unknown_entry", "no_audio"),
+    409: ("empty_vocabulary", "not_trained", "name_taken", "changed", "missing_takes", "evaluating"),
     413: ("too_large", "too_long", "too_many"),
     500: ("damaged_vocabulary", "storage_failed", "training_failed", "voters_failed", "dead_letter"),
+    502: ("redis_refused", "redis_error"),
     503: ("busy", "unavailable", "model_lost"),
     504: ("timeout",),
     507: ("disk_full",),

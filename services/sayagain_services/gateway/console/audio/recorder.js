@@ -11,7 +11,8 @@ const LEAD_S = 0.3; // People start to speak as they press...
 const TAIL_MS = 150; // ...and let go as they finish.
 const TAP_MS = 300; // A shorter press records until the next one...
 const SLOW_TAP_MS = 1000; // ...and so does one up to this long with no speech in it, as a switch gives.
-const LONGEST_MS = 30_000;
+const STALE_TAP_MS = 3000; // The browser was asking for permission, and nobody expects that tap to count still.
+const LONGEST_MS = 15_000;
 const IDLE_MS = 60_000; // The microphone stays open between takes, but not for ever.
 
 const LABELS = {
@@ -41,6 +42,7 @@ class Recording {
     this.#show("opening");
     await microphone.ready.finally(() => microphone.closed && this.#end());
     if (this.#ended.signal.aborted) return;
+    if (!this.#held && performance.now() - this.#pressedAt > STALE_TAP_MS) return this.stop();
     this.#from = microphone.heard - Math.round(LEAD_S * microphone.rate);
     const { signal } = this.#ended;
     microphone.addEventListener("close", () => this.#finish(), { signal });
