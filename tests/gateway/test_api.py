@@ -11,6 +11,7 @@ import pytest
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
+from sayagain_services.gateway.teaching import MAX_COLUMNS, oddity
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
@@ -21,7 +22,6 @@ from sayagain.audio.wav import to_pcm, to_wav
 from sayagain.result import Result
 from sayagain.settings import IGNORE, VOTERS
 from sayagain_services.gateway.recognition import MAX_MESSAGE_BYTES
-from sayagain_services.gateway.teaching import MAX_COLUMNS, oddity
 from tests.support.forms import FORMS, save
 from tests.support.stack import wait_for
 from tests.support.takes import COMMANDS, VOCAB, spoken, take_files, try_file

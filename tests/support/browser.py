@@ -14,17 +14,40 @@ import numpy as np
 from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
 from websockets.sync.client import ClientConnection, connect
 
+from sayagain.audio.decode import decode
 from sayagain.audio.wav import to_wav
+from sayagain.backend import Teaching
 from tests.support.servers import running
 from tests.support.stack import wait_for
+from tests.support.takes import try_file
 from tests.support.tools import ROOT, missing, require
 
 PATIENCE_MS = 60_000
 VOICE = Path(__file__).with_name("voice.js").read_text()
 AXE = ROOT / ".tools" / "axe" / "node_modules" / "axe-core" / "axe.min.js"
 
+# Each view, and the last thing to load in it once there is something to show.
+VIEWS = {
+    "Teach": "#takes canvas",
+    "Sentences": "textarea",
+    "Try": ".plot canvas",
+    "Evaluate": "table",
+    "Watch": "table",
+    "History": "#history li",
+    "Settings": "#removals li",
+}
+INKED = "(c) => new Set(c.getContext('2d').getImageData(0, 0, c.width, c.height).data).size > 2"
+
 DESKTOP = {"viewport": {"width": 1200, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
+
+
+def said(command: str, number: int = 1) -> np.ndarray:
+    return decode(try_file(command, number)).samples
+
+
+def take_counts(client: Teaching, vocab: str) -> dict[str, int]:
+    return {command: len(takes) for command, takes in client.describe(vocab).commands.items()}
 
 
 def encoded(samples: np.ndarray) -> str:
@@ -36,7 +59,10 @@ def chromium(*flags: str) -> Iterator[Browser]:
     expect.set_options(timeout=PATIENCE_MS)
     program = require("chromium", "chromium-browser", "google-chrome")
     args = ["--use-fake-device-for-media-stream", "--no-proxy-server", "--disable-gpu", *flags]
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=args) as browser:
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=program, args=args) as browser,
+    ):
         yield browser
 
 
@@ -48,7 +74,9 @@ class Console:
         page.set_default_timeout(PATIENCE_MS)
         page.add_init_script(VOICE)
         page.on("pageerror", lambda error: self.faults.append(str(error)))
-        page.on("console", lambda line: "Content Security Policy" in line.text and self.faults.append(line.text))
+        page.on(
+            "console", lambda line: "Content Security Policy" in line.text and self.faults.append(line.text)
+        )
         own = (url, "data:", "blob:")
         page.on("request", lambda each: each.url.startswith(own) or self.faults.append(each.url))
         self.notice, self.verdict = page.locator("#notice"), page.locator("#verdict")
@@ -69,7 +97,9 @@ class Console:
 
     def button(self, name: str) -> Locator:
         """In the dialog, if one is open."""
-        return (self.dialog if self.dialog.count() else self.page).get_by_role("button", name=name, exact=True)
+        return (self.dialog if self.dialog.count() else self.page).get_by_role(
+            "button", name=name, exact=True
+        )
 
     def confirm(self, verb: str) -> None:
         self.dialog.get_by_role("button", name=verb, exact=True).click()
@@ -155,7 +185,9 @@ class Firefox:
         self.send("permissions.setPermission", descriptor={"name": "microphone"}, state=state, origin=origin)
 
     def evaluate(self, expression: str) -> object:
-        done = self.send("script.evaluate", expression=expression, target={"context": self._tab}, awaitPromise=True)
+        done = self.send(
+            "script.evaluate", expression=expression, target={"context": self._tab}, awaitPromise=True
+        )
         assert done["type"] == "success", done
         return done["result"].get("value")
 
@@ -167,24 +199,40 @@ class Firefox:
         self._perform("key", [{"type": action, "value": key}])
 
     def type(self, text: str) -> None:
-        self._perform("key", [{"type": action, "value": key} for key in text for action in ("keyDown", "keyUp")])
+        self._perform(
+            "key", [{"type": action, "value": key} for key in text for action in ("keyDown", "keyUp")]
+        )
 
     def click(self, selector: str) -> None:
         self.expect(selector)
         locator = {"type": "css", "value": selector}
         node = self.send("browsingContext.locateNodes", context=self._tab, locator=locator)["nodes"][0]
         move = {"type": "pointerMove", "x": 0, "y": 0, "origin": {"type": "element", "element": node}}
-        self._perform("pointer", [move, {"type": "pointerDown", "button": 0}, {"type": "pointerUp", "button": 0}])
+        self._perform(
+            "pointer", [move, {"type": "pointerDown", "button": 0}, {"type": "pointerUp", "button": 0}]
+        )
 
     def _perform(self, kind: str, actions: list[dict]) -> None:
-        self.send("input.performActions", context=self._tab, actions=[{"type": kind, "id": kind, "actions": actions}])
+        self.send(
+            "input.performActions",
+            context=self._tab,
+            actions=[{"type": kind, "id": kind, "actions": actions}],
+        )
 
 
 @contextmanager
 def firefox(profile: Path, env: dict[str, str] | None = None) -> Iterator[Firefox]:
     preferences = {"media.navigator.streams.fake": True, "network.proxy.type": 0}
-    (profile / "user.js").write_text("".join(f'user_pref("{k}", {json.dumps(v)});\n' for k, v in preferences.items()))
-    command = [require("firefox-esr", "firefox"), "--headless", "--profile", profile, "--remote-debugging-port=0"]
+    (profile / "user.js").write_text(
+        "".join(f'user_pref("{k}", {json.dumps(v)});\n' for k, v in preferences.items())
+    )
+    command = [
+        require("firefox-esr", "firefox"),
+        "--headless",
+        "--profile",
+        profile,
+        "--remote-debugging-port=0",
+    ]
     log = profile / "stderr.txt"
     with log.open("w") as stderr, running(*command, env=env, stdout=subprocess.DEVNULL, stderr=stderr):
         address = wait_for(lambda: re.search(r"ws://\S+(?=\n)", log.read_text()), "Firefox")[0]

@@ -114,7 +114,11 @@ NewName = Annotated[str, Query(description="The new name.")]
 Speaker = Annotated[str | None, Query(description="Who is speaking.")]
 TakeCount = Annotated[
     int | None,
-    Query(ge=0, lt=2**31, description="How many takes you expect to lose. If another number would go, none does."),
+    Query(
+        ge=0,
+        lt=2**31,
+        description="How many takes you expect to lose. If another number would go, none does.",
+    ),
 ]
 Purge = Annotated[bool, Query(description="Erase it at once, so that it cannot be restored.")]
 Wait = Annotated[bool, Query(description="Answer once every voter is trained, not just the quick ones.")]

@@ -12,7 +12,16 @@ from sayagain.result import Failure, Result
 _CODES = {
     401: ("unauthorized",),
     403: ("forbidden",),
-    404: ("not_found", "unknown_vocabulary", "unknown_command", "unknown_take", "unknown_speaker", "unknown_removal", "unknown_entry", "no_audio"),
+    404: (
+        "not_found",
+        "unknown_vocabulary",
+        "unknown_command",
+        "unknown_take",
+        "unknown_speaker",
+        "unknown_removal",
+        "unknown_entry",
+        "no_audio",
+    ),
     409: ("empty_vocabulary", "not_trained", "name_taken", "changed", "missing_takes", "evaluating"),
     413: ("too_large", "too_long", "too_many"),
     500: ("damaged_vocabulary", "storage_failed", "training_failed", "voters_failed", "dead_letter"),

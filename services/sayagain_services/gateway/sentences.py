@@ -5,12 +5,12 @@ from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, Query, Request, Response
+from sayagain.vocabulary.words import decode_sentences, script_for
 
 from sayagain.backend import VocabularyInfo
 from sayagain.errors import SayagainError
 from sayagain.grammar import SENTENCES_FILE, compile_grammar
 from sayagain.result import Failure
-from sayagain.vocabulary.words import decode_sentences, script_for
 from sayagain_services.gateway.heavy import in_turn
 from sayagain_services.gateway.inputs import FILE_BODY, SentencesBody, Vocab, Wait, client_of
 from sayagain_services.gateway.replies import reply, returns, returns_file

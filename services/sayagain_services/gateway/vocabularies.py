@@ -95,7 +95,9 @@ async def remove_command(
     return removed(await client_of(request).remove(vocab, command, n_takes=n_takes, purge=purge))
 
 
-@router.get("/vocabularies/{vocab}/archive", response_class=Response, responses=returns_file("application/zip"))
+@router.get(
+    "/vocabularies/{vocab}/archive", response_class=Response, responses=returns_file("application/zip")
+)
 async def export_vocabulary(
     request: Request,
     vocab: Vocab,

@@ -1,6 +1,6 @@
 // The gateway's API, and the token that it asks for.
 
-import { update } from "./store.js";
+import { state, update } from "./store.js";
 
 const SILENCE_MS = 40_000; // The gateway pings an idle event stream every 15 s.
 
@@ -52,7 +52,7 @@ export async function call(method, path, { query, body, timeoutMs, signal } = {}
   const refused = response.status === 401;
   if (sent === token()) {
     if (!refused && offered) localStorage.setItem("token", offered);
-    if (refused) update({ locked: sent ? "That token was refused." : "" });
+    if (refused) update({ locked: offered ? "That token was refused." : (state.locked ?? "") });
     offered = null;
   }
   if (response.ok) return response;

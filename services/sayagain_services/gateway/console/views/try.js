@@ -88,6 +88,7 @@ function listenButton(target) {
   const onclick = listening ? closeMicrophone : () => startListening(target);
   return h("div", { class: "row" },
     button(listening ? "Stop listening" : "Listen continuously", onclick, {
+      id: "listen",
       class: "grow",
       disabled: !listening && (Boolean(recorder) || !canRecognize()),
     }),
