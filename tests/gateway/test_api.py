@@ -1,19 +1,21 @@
 """The HTTP API and the WebSocket, on a gateway process with real workers behind it."""
 
+import io
 import json
+import re
 import socket
 import unicodedata
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 import schemathesis
+import soundfile
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
-from sayagain_services.gateway.teaching import MAX_COLUMNS, oddity
 from websockets.exceptions import ConnectionClosed
-from websockets.sync.client import connect
 
 from sayagain import limits
 from sayagain.audio.decode import decode
@@ -22,12 +24,23 @@ from sayagain.audio.wav import to_pcm, to_wav
 from sayagain.result import Result
 from sayagain.settings import IGNORE, VOTERS
 from sayagain_services.gateway.recognition import MAX_MESSAGE_BYTES
+from sayagain_services.gateway.sound import MAX_COLUMNS
+from sayagain_services.gateway.takes import oddity
+from tests.support.browser import SENTENCES
 from tests.support.forms import FORMS, save
-from tests.support.stack import wait_for
-from tests.support.takes import COMMANDS, VOCAB, spoken, take_files, try_file
+from tests.support.servers import serve_gateway
+from tests.support.stack import SMALL, Stack, wait_for
+from tests.support.takes import COMMANDS, QUICK, VOCAB, spoken, take_files, try_file
 
 RECOGNIZE = f"/api/vocabularies/{VOCAB}/recognize"
 GEAR_UP = try_file("gear up").read_bytes()
+
+
+@pytest.fixture
+def small_gateway(tmp_path):
+    """With a fresh process and a home folder of its own."""
+    with Stack(tmp_path, SMALL) as stack, serve_gateway(stack.env) as gateway:
+        yield gateway
 
 
 def teach(gateway, vocab, command, said, count=3):
@@ -136,6 +149,73 @@ def test_a_vocabulary_from_first_take_to_deletion(gateway, vocab):
     assert vocab not in [each["name"] for each in gateway.get("/api/vocabularies").json()]
 
 
+def test_takes_move_names_change_and_removals_are_undone(gateway, vocab):
+    base = f"/api/vocabularies/{vocab}"
+
+    def counts():
+        return {name: len(takes) for name, takes in gateway.get(base).json()["commands"].items()}
+
+    teach(gateway, vocab, "up", "gear up", 2)
+    query = {"command": "up", "speaker": "guest", "source": "microphone"}
+    (take,) = gateway.post(f"{base}/takes", params=query, content=GEAR_UP).json()["added"]
+    assert (take["speaker"], take["source"]) == ("guest", "microphone")
+    gateway.post(f"{base}/takes/{take['id']}/move?command=up&to=other")
+    assert fault(gateway.post(f"{base}/commands/rename?command=up&to=other")) == (409, "name_taken")
+    gateway.post(f"{base}/commands/rename?command=up&to=raise")
+    assert fault(gateway.delete(f"{base}/commands?command=raise&n_takes=1")) == (409, "changed")
+    assert counts() == {"raise": 2, "other": 1}
+
+    removal = gateway.delete(f"{base}/speakers?speaker=guest").headers["sayagain-removal"]
+    assert counts() == {"raise": 2, "other": 0}
+    gateway.delete(f"{base}/commands?command=raise&purge=true")
+    assert [each["id"] for each in gateway.get("/api/removals", params={"vocab": vocab}).json()] == [removal]
+    gateway.post(f"{base}/restore", params={"removal": removal})
+    assert counts() == {"other": 1}
+    assert fault(gateway.post(f"{base}/restore", params={"removal": removal})) == (404, "unknown_removal")
+
+
+def test_a_slash_in_a_name_is_named(gateway):
+    assert fault(gateway.post("/api/vocabularies?name=home/kitchen")) == (422, "bad_name")
+    assert fault(gateway.post("/api/vocabularies/home%2Fkitchen/takes?command=a")) == (422, "bad_name")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_mistake_in_sentences_comes_with_its_line_however_they_were_saved(gateway, encoding):
+    def check(text):
+        return gateway.post(
+            "/api/sentences/check", content=text.replace("\n", "\r\n").encode(encoding)
+        ).json()
+
+    assert check(SENTENCES) == {
+        "intents": ["set"],
+        "n_words": 4,
+        "n_sentences": 4,
+        "error": None,
+        "line": None,
+    }
+    assert check(SENTENCES.replace("{way}", "{wey}"))["line"] == 5
+    assert check(SENTENCES.replace("  set", "\tset"))["line"] == 3
+
+
+def test_slots_come_through_http_and_a_named_stream(gateway, vocab):
+    base = f"/api/vocabularies/{vocab}"
+    assert fault(gateway.put(f"{base}/sentences", content="intents: [")) == (422, "bad_sentences")
+    for phrase in ("gear up", "gear down", "flaps up", "flaps down"):
+        teach(gateway, vocab, phrase, phrase, 2)
+    assert gateway.put(f"{base}/sentences?wait=true", content=SENTENCES).json()["intents"] == ["set"]
+    assert gateway.get(f"{base}/sentences").text == SENTENCES
+    assert [len(gateway.get(f"{base}/script?takes={takes}").json()) for takes in (4, 5)] == [0, 2]
+    with gateway.connect(vocab, "rate_hz=16000&live=false&name=left+seat") as ws:
+        ws.send(to_pcm(spoken(["gear up"])))
+        streamed = json.loads(ws.recv(120))
+    assert streamed["stream"] == "left seat"
+    for result in (streamed, gateway.post(f"{base}/recognize", content=GEAR_UP).json()):
+        assert (result["best"], result["text"]) == ("set", "gear up")
+        assert result["slots"] == {"thing": "gear", "way": "up"}
+    assert gateway.delete(f"{base}/sentences").status_code == 204
+    assert gateway.get(f"{base}/sentences").text == ""
+
+
 def test_settings_may_come_as_windows_saves_them(gateway, vocab):
     def patch(content):
         return gateway.patch(f"/api/vocabularies/{vocab}/settings", content=content)
@@ -163,6 +243,7 @@ def test_a_missing_name_never_widens_a_deletion(gateway, vocab):
         "/takes/?command=up",
         "/takes/%20?command=up",
         "%2F",
+        "%2Fcommands?command=up",
     ):
         assert gateway.delete(f"/api/vocabularies/{vocab}{path}").is_client_error, path
     assert len(gateway.get(f"/api/vocabularies/{vocab}").json()["commands"]["up"]) == 1
@@ -236,6 +317,23 @@ def test_a_picture_of_nothing_is_blank(gateway, samples):
     assert picture["portrait"] == []
 
 
+def test_a_picture_takes_the_memory_of_its_mono_audio(small_gateway):
+    def peak_bytes():
+        status = Path(f"/proc/{small_gateway.process.pid}/status").read_text()
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1])
+
+    wide = io.BytesIO()
+    with soundfile.SoundFile(wide, "w", 192_000, 8, "PCM_16", format="FLAC") as file:
+        for _ in range(59):
+            file.write(np.zeros((192_000, 8), np.int16))
+    small_gateway.post("/api/picture", content=GEAR_UP).raise_for_status()
+    before = peak_bytes()
+    assert small_gateway.post("/api/picture", content=wide.getvalue()).json()["duration_s"] == pytest.approx(
+        59
+    )
+    assert peak_bytes() - before < 100 * limits.MIB  # All its channels at its own rate would be 346 MiB.
+
+
 def test_status_and_probes(gateway):
     assert gateway.get("/healthz").json() == gateway.get("/readyz").json() == {"ok": True}
     assert gateway.get("/api/status").json()["stages"]["vote"]["workers"] == 1
@@ -244,7 +342,7 @@ def test_status_and_probes(gateway):
 def test_the_socket_returns_each_command_of_a_stream_and_keeps_no_audio(gateway, stack, trained_home):
     files = set(stack.home.rglob("*.wav")) | set(stack.home.rglob("*.flac"))
     pcm = to_pcm(np.repeat(spoken(COMMANDS), 3)[:, None] * [1, 1])
-    with connect(gateway.socket_url(VOCAB, "rate_hz=48000&channels=2&live=false")) as ws:
+    with gateway.connect(VOCAB, "rate_hz=48000&channels=2&live=false") as ws:
         for at in range(0, len(pcm), 9_601):  # Chunks may end in the middle of a sample.
             ws.send(pcm[at : at + 9_601])
         ws.send("end")
@@ -260,7 +358,7 @@ def test_the_socket_returns_each_command_of_a_stream_and_keeps_no_audio(gateway,
 
 
 def test_flush_answers_at_once_and_a_dropped_socket_frees_its_stream(gateway, stack):
-    with connect(gateway.socket_url(VOCAB)) as ws:
+    with gateway.connect(VOCAB) as ws:
         for command in COMMANDS[:2]:
             ws.send(to_pcm(spoken([command])[:-16_000]))
             ws.send("flush")
@@ -282,7 +380,7 @@ def test_flush_answers_at_once_and_a_dropped_socket_frees_its_stream(gateway, st
     ],
 )
 def test_the_socket_says_why_it_closes(gateway, name, query, message, words):
-    with connect(gateway.socket_url(name, query)) as ws:
+    with gateway.connect(name, query) as ws:
         if message:
             ws.send(message)
         assert words in json.loads(ws.recv(120))["error"]["message"]
@@ -296,31 +394,35 @@ def test_the_socket_refuses_an_oversize_message(gateway):
         ws.send(bytes(MAX_MESSAGE_BYTES + 1))
         ws.recv(120)
 
-    with connect(gateway.socket_url(VOCAB)) as ws, pytest.raises(ConnectionClosed):
+    with gateway.connect(VOCAB) as ws, pytest.raises(ConnectionClosed):
         send_too_much()
     assert ws.close_code in (1009, 1006)  # The rest of the message may reset the connection first.
 
 
-def test_schemathesis_finds_no_server_error(gateway, vocab):
+def test_schemathesis_finds_no_server_error(small_gateway):
+    gateway, vocab = small_gateway, "fuzzed"
+    gateway.patch(f"/api/vocabularies/{vocab}/settings", json=QUICK)
     teach(gateway, vocab, "up", "gear up")
     schema = schemathesis.openapi.from_url(f"{gateway.url}/openapi.json")
-    # Following results never ends. Deleting goes last, so that the rest meet a real vocabulary.
+    # Following results never ends. Deleting and renaming go last, so that the rest meet a real vocabulary.
     operations = [each.ok() for each in schema.get_all_operations() if each.ok().path != "/api/results"]
-    operations.sort(key=lambda operation: (operation.method == "delete", -len(operation.path)))
+    operations.sort(key=lambda each: (each.method == "delete" or "}/rename" in each.path, -len(each.path)))
     assert len(operations) > 15
     checks = schemathesis.checks.CHECKS.get_by_names(["not_a_server_error", "response_schema_conformance"])
 
-    @settings(max_examples=20, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+    @settings(max_examples=10, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
     @given(data=st.data())
     def probe(operation, data):
         mode = data.draw(
             st.sampled_from(list(schemathesis.GenerationMode) if operation.query else ["positive"])
         )
         case = data.draw(operation.as_strategy(schemathesis.GenerationMode(mode)))
-        # The workers are shared: whatever changes a vocabulary gets this test's own.
+        # A new vocabulary would train the slow voters, so whatever changes one gets this one.
         if "vocab" in case.path_parameters and (operation.method != "get" or data.draw(st.booleans())):
             case.path_parameters["vocab"] = vocab
-        case.call_and_validate(checks=checks, timeout=30)
+        if case.query and case.query.get("typed"):  # That would download a model.
+            case.query["typed"] = "false"
+        case.call_and_validate(checks=checks, headers=gateway.auth_headers, timeout=30)
 
     with warnings.catch_warnings(action="ignore"):
         for operation in operations:

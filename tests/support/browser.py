@@ -38,6 +38,16 @@ VIEWS = {
 }
 INKED = "(c) => new Set(c.getContext('2d').getImageData(0, 0, c.width, c.height).data).size > 2"
 
+SENTENCES = """language: en
+intents:
+  set:
+    data:
+      - sentences: ["{thing} {way}"]
+lists:
+  thing: {values: [gear, flaps]}
+  way: {values: [up, down]}
+"""
+
 DESKTOP = {"viewport": {"width": 1200, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 700}, "is_mobile": True, "has_touch": True}
 

@@ -4,18 +4,8 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from sayagain.backend import NewTake
-from tests.support.browser import said, take_counts
+from tests.support.browser import SENTENCES, said, take_counts
 from tests.support.takes import new_takes, try_file
-
-SENTENCES = """language: en
-intents:
-  set:
-    data:
-      - sentences: ["{thing} {way}"]
-lists:
-  thing: {values: [gear, flaps]}
-  way: {values: [up, down]}
-"""
 
 
 def test_strictness_is_set_in_percent_overall_and_for_a_command(stack, visit, taught):
