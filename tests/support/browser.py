@@ -3,11 +3,13 @@
 import base64
 import itertools
 import json
+import os
 import re
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
 
 import numpy as np
@@ -191,9 +193,6 @@ class Firefox:
     def goto(self, url: str) -> None:
         self.send("browsingContext.navigate", context=self._tab, url=url, wait="complete")
 
-    def permit_microphone(self, origin: str, state: str) -> None:
-        self.send("permissions.setPermission", descriptor={"name": "microphone"}, state=state, origin=origin)
-
     def evaluate(self, expression: str) -> object:
         done = self.send(
             "script.evaluate", expression=expression, target={"context": self._tab}, awaitPromise=True
@@ -231,20 +230,35 @@ class Firefox:
 
 
 @contextmanager
-def firefox(profile: Path, env: dict[str, str] | None = None) -> Iterator[Firefox]:
-    preferences = {"media.navigator.streams.fake": True, "network.proxy.type": 0}
-    (profile / "user.js").write_text(
-        "".join(f'user_pref("{k}", {json.dumps(v)});\n' for k, v in preferences.items())
-    )
-    command = [
-        require("firefox-esr", "firefox"),
-        "--headless",
-        "--profile",
-        profile,
-        "--remote-debugging-port=0",
-    ]
-    log = profile / "stderr.txt"
-    with log.open("w") as stderr, running(*command, env=env, stdout=subprocess.DEVNULL, stderr=stderr):
+def _loudspeaker(folder: Path) -> Iterator[dict[str, str]]:
+    """Firefox runs no audio graph unless there is somewhere to play. Gives the environment that names it."""
+    socket = folder / "pulse"
+    modules = ["module-null-sink", f"module-native-protocol-unix socket={socket} auth-anonymous=1"]
+    command = [require("pulseaudio"), "-n", "--exit-idle-time=-1", *(f"--load={each}" for each in modules)]
+    env = os.environ | {"HOME": str(folder), "XDG_RUNTIME_DIR": str(folder), "PULSE_SERVER": f"unix:{socket}"}
+    with running(*command, env=env, stderr=subprocess.DEVNULL):
+        wait_for(socket.exists, "PulseAudio")
+        yield env
+
+
+@contextmanager
+def firefox(*, microphone: bool) -> Iterator[Firefox]:
+    """`microphone` is the user's answer when a page asks for it."""
+    preferences = {
+        "media.navigator.streams.fake": True,
+        "media.navigator.permission.fake": True,  # The fake device needs permission too.
+        "media.navigator.permission.disabled": False,
+        "permissions.default.microphone": 1 if microphone else 2,
+        "network.proxy.type": 0,
+    }
+    program = require("firefox-esr", "firefox")
+    with ExitStack() as started:
+        profile = Path(started.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
+        lines = (f'user_pref("{name}", {json.dumps(value)});\n' for name, value in preferences.items())
+        (profile / "user.js").write_text("".join(lines))
+        env, log = started.enter_context(_loudspeaker(profile)), profile / "output.txt"
+        output = started.enter_context(log.open("w"))
+        command = [program, "--headless", "--profile", profile, "--remote-debugging-port=0"]
+        started.enter_context(running(*command, env=env, stdout=output, stderr=output))
         address = wait_for(lambda: re.search(r"ws://\S+(?=\n)", log.read_text()), "Firefox")[0]
-        with connect(f"{address}/session", proxy=None) as line:
-            yield Firefox(line)
+        yield Firefox(started.enter_context(connect(f"{address}/session", proxy=None)))

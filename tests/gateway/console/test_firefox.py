@@ -1,13 +1,21 @@
-"""The main path in Firefox, after a refused and a late permission."""
+"""The main path in Firefox, and a refused and a late permission."""
 
 from sayagain.audio.decode import decode
 from tests.support.browser import encoded, firefox, said
 from tests.support.takes import new_takes, take_files
 
 
-def test_a_command_is_taught_and_recognized(stack, gateway, vocab, tmp_path):
+def test_a_refused_microphone_is_explained(gateway):
+    with firefox(microphone=False) as tab:
+        tab.goto(gateway.link)
+        tab.click("#record")
+        tab.expect("#notice", "allow it beside the address bar")
+        tab.expect("#record", "Hold to record")
+
+
+def test_a_command_is_taught_and_recognized_after_a_late_permission(stack, gateway, vocab):
     stack.client.enroll(vocab, new_takes(["flaps down"], 3))
-    with firefox(tmp_path) as tab:
+    with firefox(microphone=True) as tab:
 
         def speak(samples):
             tab.evaluate(f"voice.say('{encoded(samples)}')")
@@ -25,11 +33,6 @@ def test_a_command_is_taught_and_recognized(stack, gateway, vocab, tmp_path):
         tab.type(f"шасі{tab.ENTER}")
         tab.expect("#lesson h2", "шасі")
 
-        tab.permit_microphone(gateway.url, "denied")
-        tab.type(tab.SPACE)
-        tab.expect("#notice", "allow it beside the address bar")
-
-        tab.permit_microphone(gateway.url, "granted")
         tab.evaluate("voice.delay()")
         for number, path in enumerate(take_files("gear up")[:3], 1):
             tab.key("keyDown", tab.SPACE)
