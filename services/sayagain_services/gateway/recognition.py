@@ -25,6 +25,7 @@ Voters = Annotated[
     str | None, Query(description="Ask only these, separated by commas.", examples=["hmm,dtw"])
 ]
 Live = Annotated[bool, Query(description="This was just spoken, so the command expires if it is late.")]
+StreamName = Annotated[str | None, Query(description="Comes back as the result's `stream`.")]
 Private = Annotated[bool, Query(description="Only this caller gets the result: no outlet acts on it.")]
 
 
@@ -43,6 +44,7 @@ async def recognize(
     live: Live = False,
     private: Private = False,
     id: Annotated[str | None, Query(max_length=200, description="Comes back in the result.")] = None,
+    name: StreamName = None,
 ) -> Response:
     """Push-to-talk: one result for one audio file, in any format. A rejection is no error."""
     result = await client_of(request).recognize(
@@ -53,6 +55,7 @@ async def recognize(
         id=id,
         live=live,
         private=private,
+        name=name,
         age_s=time.monotonic() - began,
     )
     return result_response(replace(result, file=files[0].name))
@@ -68,7 +71,7 @@ async def listen(
     voters: Voters = None,
     live: Live = True,
     private: Private = False,
-    name: str | None = None,
+    name: StreamName = None,
 ) -> None:
     await accept(socket)
     pcm = PcmFormat(rate_hz, channels, noise_channel)

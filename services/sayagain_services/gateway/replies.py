@@ -24,9 +24,16 @@ _CODES = {
     ),
     409: ("empty_vocabulary", "not_trained", "name_taken", "changed", "missing_takes", "evaluating"),
     413: ("too_large", "too_long", "too_many"),
-    500: ("damaged_vocabulary", "storage_failed", "training_failed", "voters_failed", "dead_letter"),
+    500: (
+        "damaged_vocabulary",
+        "storage_failed",
+        "training_failed",
+        "voters_failed",
+        "dead_letter",
+        "worker_failed",
+    ),
     502: ("redis_refused", "redis_error"),
-    503: ("busy", "unavailable", "model_lost"),
+    503: ("busy", "unavailable", "model_lost", "model_unavailable"),
     504: ("timeout",),
     507: ("disk_full",),
 }

@@ -1,23 +1,22 @@
 """A vocabulary's sentences.yaml, and the script that teaches its words."""
 
-import re
 from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, Query, Request, Response
-from sayagain.vocabulary.words import decode_sentences, script_for
 
 from sayagain.backend import VocabularyInfo
 from sayagain.errors import SayagainError
-from sayagain.grammar import SENTENCES_FILE, compile_grammar
+from sayagain.grammar import compile_grammar
+from sayagain.grammar.document import GrammarError
 from sayagain.result import Failure
+from sayagain.vocabulary.folder import decode_sentences
+from sayagain.vocabulary.words import script_for
 from sayagain_services.gateway.heavy import in_turn
 from sayagain_services.gateway.inputs import FILE_BODY, SentencesBody, Vocab, Wait, client_of
 from sayagain_services.gateway.replies import reply, returns, returns_file
 
 router = APIRouter(tags=["Sentences"])
-
-_LINE = re.compile(rf"{re.escape(SENTENCES_FILE)}, line (\d+)")
 
 
 class SentencesCheck(msgspec.Struct, frozen=True):
@@ -34,8 +33,8 @@ def _check(file: bytes) -> SentencesCheck:
     try:
         graph = compile_grammar(decode_sentences(file))
     except SayagainError as error:
-        place = _LINE.match(error.message)
-        return SentencesCheck(error=Failure(error.code, error.message), line=int(place[1]) if place else None)
+        line = error.line if isinstance(error, GrammarError) else None
+        return SentencesCheck(error=Failure(error.code, error.message), line=line)
     return SentencesCheck(graph.intents, len(graph.words), graph.n_sentences)
 
 
@@ -67,9 +66,10 @@ async def get_script(
     request: Request,
     vocab: Vocab,
     takes: Annotated[int, Query(ge=1, le=20, description="How many times each word is to be said.")] = 5,
+    speaker: Annotated[str | None, Query(description="Count only this speaker's takes.")] = None,
 ) -> Response:
     """The sentences that are still to be recorded. Add each as a take, with the sentence as its `command`."""
     client = client_of(request)
     if (text := await client.sentences(vocab)) is None:
         return reply([])
-    return reply(await in_turn(script_for, await client.describe(vocab), text, takes))
+    return reply(await in_turn(script_for, await client.describe(vocab), text, takes, speaker))

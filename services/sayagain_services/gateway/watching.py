@@ -8,9 +8,8 @@ import msgspec
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 
-from sayagain.backend import VocabularyInfo
+from sayagain.backend import Training, VocabularyInfo
 from sayagain.errors import SayagainError
-from sayagain.queue.catalog import Training
 from sayagain.queue.status import Status
 from sayagain.result import ADVICE, Failure
 from sayagain_services.gateway.inputs import Only, Vocab, client_of
@@ -58,7 +57,7 @@ async def follow_results(
     yield ServerSentEvent(id=after)  # So that a caller who is cut off before the first result can resume too.
     try:
         async for entry_id, result in client_of(request).results(after):
-            if vocab in (None, result.vocab):
+            if vocab in (None, result.vocab) or (result.error and result.error.code == "results_lost"):
                 yield ServerSentEvent(raw_data=result.to_json().decode(), id=entry_id)
     except SayagainError as error:
         yield ServerSentEvent(comment=error.message)

@@ -67,6 +67,7 @@ function readinessInWords() {
   if (!canRecognize()) return ["", "Nothing to recognize yet. Record a command."];
   if (vocabulary.trained) return ["good", "Ready."];
   if (training?.error) return ["bad", `Training failed. ${sentence(training.error.message)}`];
+  if (!vocabulary.usable && vocabulary.problems.length) return ["bad", `Not ready. ${sentence(vocabulary.problems[0])}`];
   if (vocabulary.usable) return ["good", "Ready to try, and still improving.", training?.share];
   return ["warn", "Learning your changes…", training?.share];
 }

@@ -28,13 +28,14 @@ lists:
 ${"zero one two three four five six seven eight nine".split(" ")
     .map((word, digit) => `      - {in: ${word}, out: "${digit}"}\n`).join("")}`;
 
-/** A script takes a while to work out, so it is fetched only when the sentences or the takes have changed. */
+/** A script takes a while to work out, so it is fetched only when something that it depends on has changed. */
 export async function load(vocab) {
   const takes = allTakes().map(({ id, command }) => [id, command]);
   const text = await (await call("GET", pathOf(vocab, "/sentences"))).text();
-  const basis = JSON.stringify([text, takes]);
+  const query = { speaker: state.speaker.trim() };
+  const basis = JSON.stringify([text, takes, query]);
   if (basis === state.detail?.basis) return state.detail;
-  return { text, basis, script: await json("GET", pathOf(vocab, "/script")) };
+  return { text, basis, script: await json("GET", pathOf(vocab, "/script"), { query }) };
 }
 
 function setDraft(vocab, draft) {
@@ -102,7 +103,7 @@ function editor(vocab, saved) {
 
 function prompter(vocab, { text, script }) {
   if (!text) return hint("Once the sentences are saved, a short script that covers every word shows here.");
-  if (!script.length) return [note("good", "Every word has enough takes."), readiness()];
+  if (!script.length) return note("good", "Every word has enough takes.");
   // The script is worked out anew after each take, and must not change while it is being read out.
   const line = state.recorder?.target.command ?? script[state.skipped % script.length];
   const target = { vocab, command: line, speaker: state.speaker.trim() };
@@ -111,10 +112,11 @@ function prompter(vocab, { text, script }) {
       h("span", { class: "eyebrow" }, `${count(script.length, "sentence")} to go. Say`),
       h("strong", { id: "prompt", dir: "auto" }, line)),
     recordButton(state.saving ? "Saving…" : "Hold to record", { target, done: (said, wav) => saveTakes(said, [wav]) }),
-    h("div", { class: "row bottom" }, speakerField(), button("Skip", () => update({ skipped: state.skipped + 1 }))),
-    readiness(),
+    button("Skip this sentence", () => update({ skipped: state.skipped + 1 })),
   ];
 }
 
 export const render = ({ name }, detail) =>
-  detail && h("div", { class: "columns reversed" }, editor(name, detail.text), card("Record the script", prompter(name, detail)));
+  detail && h("div", { class: "columns reversed" },
+    editor(name, detail.text),
+    card("Record the script", prompter(name, detail), detail.text && [speakerField(), readiness()]));
