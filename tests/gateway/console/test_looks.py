@@ -10,7 +10,7 @@ from tests.support.takes import COMMANDS, QUICK, new_takes, try_file
 NAMES = dict(zip(COMMANDS, ["<img src=x onerror=alert(1)>", "افتح الباب 2!", "ж" * 100], strict=True))
 LONG = "щ" * 100
 
-OVERFLOWING = """() => [...document.querySelectorAll("main *:not(.choices *, .editor *), header *:not(option)")]
+OVERFLOWING = """() => [...document.querySelectorAll("body *:not(.choices *, .editor *, option)")]
     .filter((each) => each.getBoundingClientRect().right > document.documentElement.clientWidth)
     .map((each) => each.outerHTML.slice(0, 80))"""
 

@@ -50,6 +50,8 @@ def test_space_after_a_deletion_records_and_the_deletion_can_be_undone(stack, vi
     expect(console.takes).to_have_count(2)
     console.button("Undo").click()
     expect(console.takes).to_have_count(3)
+    restored = stack.client.describe(taught).commands["gear up"]
+    assert set(restored) == set(before)
 
     console.button("Delete take 3").press("Enter")
     expect(console.takes).to_have_count(2)
@@ -57,7 +59,7 @@ def test_space_after_a_deletion_records_and_the_deletion_can_be_undone(stack, vi
     console.button("Play take 1").click()
     console.record(said("gear up", 2))
     after = stack.client.describe(taught).commands["gear up"]
-    assert [take.id for take in after[:2]] == [take.id for take in before[:2]]
+    assert [take.id for take in after[:2]] == [take.id for take in restored[:2]]
     assert [take.source for take in after[2:]] == ["microphone"] * 2
 
 
