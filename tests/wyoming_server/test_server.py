@@ -13,23 +13,32 @@ from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncTcpClient
 from wyoming.info import Describe, Info
 from wyoming.ping import Ping
+from wyoming.wake import Detect
+from zeroconf.asyncio import AsyncServiceBrowser, AsyncZeroconf
 
 from sayagain import limits
 from sayagain.audio.wav import to_pcm
 from sayagain.errors import SayagainError
+from sayagain.queue.async_client import AsyncClient
+from sayagain.result import Result
 from sayagain.settings import Settings
-from sayagain_services.wyoming_server import server
-from sayagain_services.wyoming_server.session import choose_vocabulary
+from sayagain_services.wyoming_server import server, session
+from sayagain_services.wyoming_server.announcing import SERVICE, announced, open_addresses
+from sayagain_services.wyoming_server.models import Choices, choose_vocabulary
 from tests.support.servers import await_port, worker
 from tests.support.stack import free_port
 from tests.support.takes import QUICK, VOCAB, new_takes, spoken
+
+WAKE = "landing lights"
 
 
 @pytest.fixture(scope="module")
 def wyoming(stack):
     port = free_port()
     # A gateway that is open to the network must not take Wyoming with it.
-    with worker("wyoming", stack.env, wyoming_port=port, host="0.0.0.0", token="secret") as process:
+    with worker(
+        "wyoming", stack.env, wyoming_port=port, host="0.0.0.0", token="secret", wyoming_wake=WAKE
+    ) as process:
         await_port(port, process)
         yield SimpleNamespace(port=port, process=process)
 
@@ -132,7 +141,7 @@ def test_connections_are_limited_and_idle_ones_make_room(monkeypatch):
 
     async def crowd(port):
         async with (
-            await server.start(None, "127.0.0.1", port, None),
+            await server.start(None, "127.0.0.1", port, Choices()),
             AsyncTcpClient("127.0.0.1", port) as first,
         ):
             assert await ping(first)
@@ -146,6 +155,96 @@ def test_connections_are_limited_and_idle_ones_make_room(monkeypatch):
                 assert await ping(third)
 
     asyncio.run(crowd(free_port()))
+
+
+async def first_answer(port, *events):
+    """As Home Assistant asks: the audio is never stopped."""
+    async with asyncio.timeout(60), AsyncTcpClient("127.0.0.1", port) as client:
+        for event in events:
+            await client.write_event(event.event())
+        answer = await client.read_event()
+        for event in (*utterance(to_pcm(spoken(["flaps down"])))[1:], Ping()):
+            await client.write_event(event.event())
+        return answer, await client.read_event()
+
+
+@pytest.mark.parametrize("width", [2, 4])
+def test_our_own_endpointer_ends_the_utterance_and_only_its_command_is_public(wyoming, stack, width):
+    (info,) = converse(wyoming, Describe())
+    assert Info.from_event(info).asr[0].requires_external_vad is False
+    mark, samples = stack.mark(), spoken([WAKE, "gear up"])
+    pcm = to_pcm(samples) if width == 2 else (samples * 2**30).astype("<i4").tobytes()
+    said = utterance(pcm, width=width, size=2047)[:-1]
+    answer, after = asyncio.run(first_answer(wyoming.port, Transcribe(name=VOCAB), *said))
+    assert (answer.data["text"], after.type) == ("gear up", "pong")
+    assert [result.command for result in stack.results(mark)] == ["gear up"]
+
+
+def test_it_gives_up_when_nobody_speaks(stack, monkeypatch):
+    monkeypatch.setattr(session, "NO_COMMAND_S", 0.3)
+
+    async def ask(port):
+        async with (
+            AsyncClient(stack.url) as client,
+            await server.start(client, "127.0.0.1", port, Choices(VOCAB)),
+        ):
+            return await first_answer(port, *utterance(to_pcm(spoken([])))[:-1])
+
+    answer, after = asyncio.run(ask(free_port()))
+    assert (answer.data["text"], after.type) == ("", "pong")
+
+
+def test_a_sentence_is_transcribed_as_its_words_and_a_rejected_one_not_at_all():
+    heard = {"best": "heading", "text": "heading two seven zero", "slots": {"degrees": "270"}}
+    results, replies = [Result(command="heading", **heard), Result(reason="ambiguous", **heard)], []
+
+    async def recognize(*_, **__):
+        return results.pop(0)
+
+    async def talk():
+        asked = session.Session(SimpleNamespace(recognize=recognize), Choices(VOCAB), keep)
+        for event in utterance(bytes(3_200)) * 2:
+            await asked.take(event.event())
+
+    async def keep(reply):
+        replies.append(reply.text)
+
+    asyncio.run(talk())
+    assert replies == ["heading two seven zero", ""]
+
+
+def test_a_taught_command_is_a_wake_word_that_reaches_no_outlet(wyoming, stack):
+    (info,) = converse(wyoming, Describe())
+    assert [(model.name, model.phrase) for model in Info.from_event(info).wake[0].models] == [(WAKE, WAKE)]
+    mark = stack.mark()
+    woken, other = (utterance(to_pcm(spoken(said))) for said in (["gear up", WAKE], ["gear up"]))
+    answers = converse(wyoming, Detect([WAKE]), *woken, Detect(), *other, Detect(["alexa"]), *woken)
+    assert [each.type for each in answers] == ["detection", "not-detected", "error", "not-detected"]
+    assert answers[0].data["name"] == WAKE
+    assert stack.results(mark) == []
+
+
+def test_only_addresses_that_are_open_to_the_network_are_announced():
+    assert open_addresses(["127.0.0.1", "::1"]) == []
+    assert open_addresses(["192.0.2.7"]) == ["192.0.2.7"]
+    assert not {"0.0.0.0", "127.0.0.1"} & set(open_addresses(["0.0.0.0"]))
+
+
+def test_zeroconf_finds_the_server():
+    async def find():
+        names = asyncio.Queue()
+        async with (
+            asyncio.timeout(30),
+            announced(["127.0.0.1"], 10_399),
+            AsyncZeroconf(interfaces=["127.0.0.1"]) as finder,
+            AsyncServiceBrowser(finder.zeroconf, SERVICE, [lambda name, **_: names.put_nowait(name)]),
+        ):
+            while "-10399" not in (name := await names.get()):
+                pass
+            return await finder.async_get_service_info(SERVICE, name)
+
+    found = asyncio.run(find())
+    assert (found.parsed_addresses(), found.port) == (["127.0.0.1"], 10_399)
 
 
 def test_a_vocabulary_is_never_guessed():

@@ -9,6 +9,8 @@ from wyoming.event import async_read_event, async_write_event
 from sayagain import limits
 from sayagain.errors import SayagainError
 from sayagain.queue.async_client import AsyncClient
+from sayagain_services.wyoming_server.announcing import announced, open_addresses
+from sayagain_services.wyoming_server.models import Choices
 from sayagain_services.wyoming_server.session import Session
 
 logger = logging.getLogger(__name__)
@@ -29,11 +31,11 @@ class _BoundedReader(asyncio.StreamReader):
         return await super().readexactly(n)
 
 
-async def start(client: AsyncClient, host: str, port: int, default_vocab: str | None) -> asyncio.Server:
+async def start(client: AsyncClient, host: str, port: int, choices: Choices) -> asyncio.Server:
     places = asyncio.Semaphore(limits.MAX_STREAMS)
 
     async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        session = Session(client, default_vocab)
+        session = Session(client, choices, lambda reply: async_write_event(reply.event(), writer))
         try:
             if places.locked():
                 raise SayagainError("busy", f"{limits.MAX_STREAMS} connections are open already")
@@ -43,13 +45,13 @@ async def start(client: AsyncClient, host: str, port: int, default_vocab: str | 
                         # Anything but an event ends the connection, so a web page's request gets no further.
                         if (event := await async_read_event(reader)) is None:
                             return
-                        for reply in await session.answer(event):
-                            await async_write_event(reply.event(), writer)
+                        await session.take(event)
         # The package checks nothing of an event's header, so a malformed one raises any of the last three.
         except (SayagainError, OSError, EOFError, AttributeError, KeyError, TypeError) as error:
             logger.warning("closing a connection: %r", error)
         finally:
             writer.close()
+            await session.close()
 
     try:
         return await asyncio.get_running_loop().create_server(
@@ -61,12 +63,15 @@ async def start(client: AsyncClient, host: str, port: int, default_vocab: str | 
         ) from error
 
 
-async def serve(redis_url: str, host: str, port: int, default_vocab: str | None) -> None:
+async def serve(redis_url: str, host: str, port: int, choices: Choices, *, announce: bool) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with AsyncClient(redis_url) as client:
-        server = await start(client, host, port, default_vocab)
+        server = await start(client, host, port, choices)
         logger.info("serving Wyoming on %s:%d", host, port)
-        await stopping.wait()
+        bound = [each.getsockname() for each in server.sockets]
+        addresses = open_addresses(each[0] for each in bound) if announce else []
+        async with announced(addresses, bound[0][1]):
+            await stopping.wait()
         server.close()
