@@ -22,7 +22,7 @@ from sayagain.errors import SayagainError
 from sayagain.queue.async_client import AsyncClient
 from sayagain.result import Result
 from sayagain.settings import Settings
-from sayagain_services.wyoming_server import server, session
+from sayagain_services.wyoming_server import incoming, server, session
 from sayagain_services.wyoming_server.announcing import SERVICE, announced, open_addresses
 from sayagain_services.wyoming_server.models import Choices, choose_vocabulary
 from tests.support.servers import await_port, worker
@@ -211,6 +211,16 @@ def test_a_sentence_is_transcribed_as_its_words_and_a_rejected_one_not_at_all():
 
     asyncio.run(talk())
     assert replies == ["heading two seven zero", ""]
+
+
+def test_audio_that_was_held_up_keeps_its_age(monkeypatch):
+    clock, pcm = [100.0], incoming.Format(16_000, 1, 2)
+    monkeypatch.setattr(incoming, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    audio = incoming.Incoming(pcm, keeps=True)
+    for wait_s in [0.1] * 10 + [9] + [0] * 89:
+        clock[0] += wait_s
+        audio.add(pcm, bytes(3_200))
+    assert audio.age_s == pytest.approx(8.9, abs=0.1)
 
 
 def test_a_taught_command_is_a_wake_word_that_reaches_no_outlet(wyoming, stack):

@@ -37,14 +37,15 @@ class Incoming:
         self._pcm = bytearray()
         self._sent = 0
         self._changed = asyncio.Event()
-        self._clock, self._heard_at = AudioClock(), time.monotonic()
+        self._clock, self._arrived_at, self._late_s = AudioClock(), time.monotonic(), 0.0
 
     def __bool__(self) -> bool:
         return bool(self._pcm)
 
     @property
     def age_s(self) -> float:
-        return time.monotonic() - self._heard_at
+        """If any of the audio was held up on its way, the command may have been."""
+        return self._late_s + time.monotonic() - self._arrived_at
 
     def add(self, chunk_format: Format, pcm: bytes) -> None:
         if chunk_format != self.format:
@@ -55,7 +56,8 @@ class Incoming:
                 "too_long", f"at most {limits.MAX_CLIP_S:g} s of audio may wait: send audio-stop sooner"
             )
         if pcm:
-            self._heard_at = self._clock.heard_at(len(pcm) / self._second, time.monotonic())
+            now = self._arrived_at = time.monotonic()
+            self._late_s = max(self._late_s, now - self._clock.heard_at(len(pcm) / self._second, now))
         self._changed.set()
 
     def end(self) -> None:

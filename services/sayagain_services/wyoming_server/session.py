@@ -123,7 +123,7 @@ class Session:
             await asyncio.wait_for(audio.ended.wait(), WHOLE_FILE_S)
         heard = None if audio.ended.is_set() else await self._await_speech(audio, vocab)
         text = ""
-        if heard or (audio and audio.ended.is_set()):
+        if heard.reason != "expired" if heard else audio and audio.ended.is_set():
             clip = audio.wav((heard.start_s or 0) - LEAD_S, heard.emitted_s or 0) if heard else audio.wav()
             result = await self._client.recognize(vocab, clip, live=True, age_s=audio.age_s)
             if result.error:
