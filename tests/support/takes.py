@@ -14,6 +14,7 @@ from sayagain.demo import TAKES, TRIES
 from sayagain.errors import SayagainError
 from sayagain.evaluation.noise import engine_noise, in_noise
 from sayagain.home import Home
+from tests.support.cache import copy_of
 
 COMMANDS = ("flaps down", "gear up", "landing lights")
 VOCAB = "cockpit"
@@ -58,13 +59,22 @@ def quiet_home(path: Path) -> Home:
     return Home(path, finish_later=lambda vocab: None)
 
 
+def _train_every_voter(path: Path) -> None:
+    home = quiet_home(path)
+    home.configure(VOCAB, FAST)
+    home.enroll(VOCAB, new_takes())
+
+
+def _train_two_voters(path: Path) -> None:
+    home = quiet_home(path)
+    home.configure(VOCAB, QUICK)
+    home.enroll(VOCAB, new_takes(count=3))
+
+
 @pytest.fixture(scope="session")
 def trained_home(tmp_path_factory) -> Home:
     """VOCAB with COMMANDS and every voter trained. It is shared: to change it, use `home`."""
-    home = quiet_home(tmp_path_factory.mktemp("trained"))
-    home.configure(VOCAB, FAST)
-    home.enroll(VOCAB, new_takes())
-    return home
+    return quiet_home(copy_of(_train_every_voter, tmp_path_factory.mktemp("trained")))
 
 
 @pytest.fixture
@@ -76,10 +86,7 @@ def home(trained_home, tmp_path) -> Home:
 @pytest.fixture
 def quick_home(tmp_path) -> Home:
     """VOCAB with COMMANDS and two voters, for tests that train again and again."""
-    home = quiet_home(tmp_path / "home")
-    home.configure(VOCAB, QUICK)
-    home.enroll(VOCAB, new_takes(count=3))
-    return home
+    return quiet_home(copy_of(_train_two_voters, tmp_path / "home"))
 
 
 def contents(folder: Path) -> dict[Path, bytes]:
