@@ -167,7 +167,8 @@ def _serve() -> _Request:
 
     from sayagain_services.stages import preload
 
-    setproctitle("sayagain nursery")
+    # With a space in the name, Python misreads /proc/self/stat, and warns of threads at each fork.
+    setproctitle("sayagain-nursery")
     caller = os.getppid()
     with socket.socket(fileno=os.dup(0)) as line, suppress(ConnectionError):
         while (message := socket.recv_fds(line, _LARGEST_REQUEST, 2))[0]:
