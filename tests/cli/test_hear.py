@@ -11,6 +11,8 @@ import pytest
 from sayagain.audio.signal import RATE_HZ
 from sayagain.audio.wav import to_pcm, to_wav
 from sayagain.evaluation.noise import engine_noise
+from sayagain.result import Result
+from sayagain_services.cli.output import print_result
 from tests.support.forms import FORMS, save
 from tests.support.microphone import run_until, with_microphone
 from tests.support.takes import COMMANDS, VOCAB, spoken, try_file
@@ -107,6 +109,50 @@ def test_listen_hears_the_same_in_a_file_a_pipe_and_raw_pcm(either_env, tmp_path
     assert file == pipe == raw
     assert [(r["command"], r["expires_at"]) for r in heard[0]] == [(command, None) for command in COMMANDS]
     assert all(result["expires_at"] for result in heard[2])
+
+
+@pytest.mark.parametrize("command", ["recognize", "listen"])
+def test_a_file_reaches_the_outlets_only_when_the_user_asks(stack, command):
+    mark, env = stack.mark(), stack.env | {"SAYAGAIN_MQTT_URL": "mqtt://127.0.0.1"}
+    shown = sayagain(command, try_file("gear up"), "--vocab", VOCAB, env=env)
+    assert ": gear up (" in shown.stdout
+    assert "SAYAGAIN_MQTT_URL will not be used: add --act" in shown.stderr
+    acted = sayagain(command, try_file("flaps down"), "--vocab", VOCAB, "--act", env=env)
+    assert "no outlet is running" in acted.stderr
+    assert [result.command for result in stack.results(mark)] == ["flaps down"]
+
+
+def test_the_microphone_reaches_the_outlets_under_the_name_that_it_is_given(stack, tmp_path):
+    mark, env = stack.mark(), with_microphone(stack.env, tmp_path, spoken(["gear up"]))
+    run_until("s: gear up", f"sayagain listen --vocab {VOCAB} --name cabin", cwd=tmp_path, env=env)
+    assert (stack.results(mark)[0].command, stack.results(mark)[0].stream) == ("gear up", "cabin")
+
+
+def test_without_the_workers_nothing_pretends_to_act(env):
+    listen = ("listen", try_file("gear up"), "--vocab", VOCAB)
+    shown = sayagain(*listen, env=env | {"SAYAGAIN_WEBHOOK_URL": "http://127.0.0.1/hook"})
+    assert "SAYAGAIN_WEBHOOK_URL will not be used without the workers" in shown.stderr
+    refused = sayagain(*listen, "--act", env=env)
+    assert (refused.returncode, refused.stdout, "sayagain run" in refused.stderr) == (2, "", True)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "line"),
+    [
+        ({"command": "heading"}, 'heading degrees=270 (97%) from "turn two seven zero"'),
+        ({"reason": "incomplete", "say_again": True}, "say again, the sentence broke off before its end"),
+        (
+            {"reason": "unknown_word"},
+            'rejected, that is not one of the commands (closest: "turn two seven zero")',
+        ),
+    ],
+)
+def test_a_sentence_is_shown_with_its_slots(capsys, outcome, line):
+    heard = Result(
+        best="heading", confidence=0.97, slots={"degrees": "270"}, text="turn two seven zero", **outcome
+    )
+    print_result(heard, "a.wav", as_json=False)
+    assert capsys.readouterr().out.startswith(f"a.wav: {line}")
 
 
 def test_listen_refuses_raw_pcm_without_its_rate(env):

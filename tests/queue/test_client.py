@@ -1,4 +1,5 @@
 import asyncio
+import time
 from itertools import islice
 
 import pytest
@@ -13,7 +14,7 @@ from sayagain.queue.async_client import AsyncClient
 from sayagain.queue.client import Client
 from sayagain.voters.table import CORE_VOTERS
 from tests.support.stack import free_port, wait_for
-from tests.support.takes import COMMANDS, VOCAB, noisy, spoken, try_file
+from tests.support.takes import COMMANDS, VOCAB, new_takes, noisy, spoken, try_file
 
 PCM = PcmFormat(16_000)
 
@@ -76,6 +77,54 @@ def test_a_stream_gets_the_same_results_as_in_process(stack, trained_home, chunk
     assert set(COMMANDS) <= {result.best for result in results}
     assert {(result.stream, result.expires_at) for result in results} == {("cabin", None)}
     wait_for(stack.is_drained)
+
+
+def test_whatever_may_act_has_a_deadline(stack):
+    mark, pcm = stack.mark(), to_pcm(spoken(["gear up"]))
+    stack.push(try_file("gear up").read_bytes(), vocab=VOCAB, stream="cabin")
+    stack.await_results(1, mark)
+    list(stack.client.listen(VOCAB, [pcm], PCM, live=False, name="cabin"))
+    for result in stack.await_results(2, mark):
+        assert (result.command, result.stream) == ("gear up", "cabin")
+        assert result.expires_at == pytest.approx(time.time() + 30, abs=30)
+
+
+def test_two_streams_of_one_name_are_not_mixed(stack):
+    async def main():
+        async with (
+            AsyncClient(stack.url) as client,
+            client.stream(VOCAB, PCM, name="cabin") as one,
+            client.stream(VOCAB, PCM, name="cabin") as other,
+        ):
+            sources = (in_chunks(to_pcm(spoken([command])), 3200) for command in COMMANDS[:2])
+            for chunks in zip(*sources, strict=False):
+                for stream, chunk in zip((one, other), chunks, strict=True):
+                    await stream.send(chunk)
+            for stream in (one, other):
+                await stream.end()
+            return [(result.stream, result.best) for stream in (one, other) async for result in stream]
+
+    assert asyncio.run(main()) == [("cabin", command) for command in COMMANDS[:2]]
+
+
+def test_a_clip_takes_less_than_five_times_its_size_out_of_redis(stack):
+    """The sizes are those of a word with a second of noise round it."""
+    clips = [to_wav(noisy(command, 6), 16_000) for command in COMMANDS] * 10
+    list(stack.client.recognize_all(VOCAB, clips[:1]))  # The voters fetch their models.
+    before = stack.db.info("stats")["total_net_output_bytes"]
+    list(stack.client.recognize_all(VOCAB, clips))
+    assert stack.db.info("stats")["total_net_output_bytes"] - before < 5 * sum(map(len, clips))
+
+
+def test_a_voter_that_reads_the_waveform_gets_it(stack, home):
+    vocab, settings = "variants", {"voters": ["dtw", "hmm", "kohonen"], "kohonen": {"wavelets": "levels"}}
+    for backend in (stack.client, home):
+        backend.configure(vocab, settings)
+        backend.enroll(vocab, new_takes(count=2))
+    assert stack.client.manifest(vocab).reads_waveform
+    through, direct = (b.recognize(vocab, try_file("gear up"), private=True) for b in (stack.client, home))
+    stack.client.remove(vocab, purge=True)
+    assert replace(through, id=None, version=None) == replace(direct, version=None)
 
 
 def test_a_source_that_fails_ends_its_stream_and_raises(stack):

@@ -10,8 +10,9 @@ import redis
 
 from sayagain.audio.signal import PcmFormat
 from sayagain.audio.wav import to_pcm, to_wav
+from sayagain.expiry import time_left_s
 from sayagain.queue import keys
-from sayagain_services import nursery
+from sayagain_services import dead_letters, nursery
 from sayagain_services.supervisor import Child
 from sayagain_services.workers.capture import Capture
 from tests.support.stack import SMALL, Stack, wait_for
@@ -20,7 +21,7 @@ from tests.support.tools import sayagain
 
 CLIP = try_file("gear up").read_bytes()
 
-# A stage that is slow on clips with the id "slow", or dies of "poison" while the file "cursed" exists.
+# Stages that are slow on the clip "slow". While the file "cursed" exists, they fail on "fault" and "poison".
 CURSED = """
 import os, signal, time
 from sayagain_services.workers.loop import Worker
@@ -29,8 +30,10 @@ def cursed(self, entry):
     ticket = read_ticket(self, entry)
     if (self.stage, ticket.id) == ("gmm", "slow"):
         time.sleep(0.2)
-    if (self.stage, ticket.id) == ("features", "poison"):
-        if os.path.exists(os.environ["SAYAGAIN_HOME"] + "/cursed"):
+    if os.path.exists(os.environ["SAYAGAIN_HOME"] + "/cursed"):
+        if (self.stage, ticket.id) == ("hmm", "fault"):
+            raise RuntimeError("cursed")
+        if (self.stage, ticket.id) == ("features", "poison"):
             os.kill(os.getpid(), signal.SIGKILL)
     return ticket
 Worker.ticket = cursed
@@ -128,6 +131,38 @@ def test_an_entry_that_keeps_killing_workers_becomes_a_dead_letter_and_can_be_re
     replayed = own.await_results(4)[-1]
     assert (replayed.id, replayed.best) == ("poison", "gear up")
     assert own.client.status().dead_letters == 0
+    assert time_left_s(replayed, time.time()) == 0
+
+
+def test_a_voters_dead_letter_can_be_replayed_without_its_audio(own):
+    (own.home / "cursed").touch()
+    assert own.client.recognize(VOCAB, CLIP, id="fault").error.code == "dead_letter"
+    (own.home / "cursed").unlink()
+    dead_letters.replay(own.client.link, *dead_letters.letters(own.client.link))
+    replayed = own.await_results(2)[-1]
+    assert (replayed.id, replayed.best, replayed.missing) == ("fault", "gear up", ())
+
+
+def test_a_dead_letter_is_erased_after_a_day(own):
+    own.db.delete(keys.DEAD)
+    for age_h in (25, 23):
+        own.db.xadd(keys.DEAD, {"audio": CLIP}, id=f"{1000 * (time.time() - 3600 * age_h):.0f}-0")
+    wait_for(lambda: own.db.xlen(keys.DEAD) == 1, "the older letter to go", timeout_s=30)
+    own.db.delete(keys.DEAD)
+
+
+def test_a_client_that_misuses_its_own_keys_harms_no_one_else(own):
+    before = own.pids()
+    own.db.set(keys.REPLY + "taken", "text")
+    own.push(CLIP, vocab=VOCAB, reply="taken")
+    own.db.xadd(keys.LIVE + "odd", {"seq": 0, "vocab": VOCAB, "rate": 16_000, "pcm": bytes(320)})
+    wait_for(lambda: own.db.hexists(keys.CHECKPOINTS, "odd"))
+    own.db.set(keys.LIVE + "odd", "text")
+    heard = own.client.listen(VOCAB, [to_pcm(spoken(["gear up"]))], PcmFormat(16_000), private=True)
+    assert [result.best for result in (*own.await_results(1), *heard)] == ["gear up"] * 2
+    wait_for(lambda: not own.db.hexists(keys.OWNERS, "odd"))
+    own.db.delete(keys.LIVE + "odd", keys.REPLY + "taken")
+    assert own.pids() == before
 
 
 def test_the_vote_goes_on_without_a_frozen_voter_and_is_no_surer_for_it(own):
@@ -168,14 +203,14 @@ def test_a_voter_whose_model_is_damaged_counts_as_missing(own):
     assert own.client.recognize(VOCAB, CLIP, voters=["gmm"]).best == "gear up"
 
 
-def test_a_late_live_command_expires_and_a_late_file_does_not(own):
+def test_a_late_live_command_is_rejected_and_a_late_file_is_named_but_cannot_act(own):
     an_hour_old = {"vocab": VOCAB, "age_s": 3600}
     own.push(CLIP, id="file", **an_hour_old)
     own.push(CLIP, id="live", live=1, **an_hour_old)
     pcm = to_pcm(spoken(["gear up"]))
     own.db.xadd(keys.LIVE + "late", {"seq": 0, "rate": 16_000, "pcm": pcm, "end": 1, **an_hour_old})
     file, *live = sorted(own.await_results(3), key=lambda result: result.id != "file")
-    assert file.command == "gear up"
+    assert (file.command, time_left_s(file, time.time())) == ("gear up", 0)
     assert [(result.command, result.reason) for result in live] == [(None, "expired")] * 2
 
 
@@ -217,6 +252,29 @@ def test_a_stream_rides_out_a_restart_of_redis(own):
 
     calm, broken = (own.client.listen(VOCAB, c, PcmFormat(16_000), live=False) for c in ([pcm], chunks()))
     assert [result.best for result in broken] == [result.best for result in calm]
+
+
+def test_a_stream_that_stalled_and_then_sent_its_backlog_keeps_its_age(own):
+    pcm, began_ms = to_pcm(spoken(["gear up"])), round(1000 * (time.time() - 25))
+    with own.db.pipeline() as stalled:
+        stalled.xadd(
+            keys.LIVE + "stalled", {"seq": 0, "vocab": VOCAB, "rate": 16_000, "pcm": pcm[:3200]}, began_ms
+        )
+        stalled.xadd(keys.LIVE + "stalled", {"seq": 1, "pcm": pcm[3200:], "end": 1}).execute()
+    (result,) = own.await_results(1)
+    assert result.heard_at == pytest.approx(began_ms / 1000 + len(pcm) / 32_000, abs=0.2)
+
+
+def test_a_clock_that_stepped_back_gives_no_command_more_time(own):
+    """Redis's ids never go back, so after such a step they lie ahead of its clock."""
+    ahead, key = f"{1000 * (time.time() + 3600):.0f}-0", keys.LIVE + "ahead"
+    own.db.xadd(keys.CAPTURE, {"vocab": VOCAB, "live": 1, "audio": CLIP}, id=ahead)
+    own.db.xadd(key, {"seq": 0, "vocab": VOCAB, "rate": 16_000}, id=ahead)
+    wait_for(lambda: own.db.hexists(keys.CHECKPOINTS, "ahead"))
+    own.db.xadd(key, {"seq": 1, "pcm": to_pcm(spoken(["gear up"])), "end": 1})
+    results = own.await_results(2)
+    assert [result.command for result in results] == ["gear up"] * 2
+    assert all(result.expires_at <= time.time() + 60 for result in results)
 
 
 def test_models_are_published_again_when_redis_comes_back_empty(own):

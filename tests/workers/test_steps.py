@@ -1,12 +1,16 @@
 """The script of a hop, on a real Redis, with this test playing the workers."""
 
+import numpy as np
 import pytest
 
-from sayagain.queue import keys
+from sayagain.backend import HistorySettings
+from sayagain.endpoint.utterance import Heard, Utterance
+from sayagain.queue import history, keys
 from sayagain.queue.link import Link, entries, read_entries
-from sayagain.queue.messages import Ticket
+from sayagain.queue.messages import Ticket, pack
 from sayagain.result import Result
 from sayagain_services.workers import steps
+from tests.support.takes import refusal
 
 ACCEPTED = Result(id="a", vocab="v", command="gear up", best="gear up")
 BALLOT = Ticket(id="a", vocab="v", voters=("gmm", "hmm"))
@@ -68,6 +72,55 @@ def test_the_last_score_closes_the_ballot_and_takes_the_audio_away(link):
         0,
         [],
     )
+
+
+def test_an_optional_voter_gets_only_the_utterances_that_it_is_asked_about(link):
+    own = keys.SOURCES["encoder"]
+    for voters in (("gmm",), ("gmm", "encoder")):
+        step = steps.poll(Ticket(id="a", vocab="v", voters=voters), 1, 2, None, waveform=False)
+        write(link, "features", take(link, "features", "a", "b"), step)
+    assert (link("XLEN", keys.FRAMES), link("XLEN", own)) == (2, 1)
+    for voter in ("gmm", "gmm", "encoder"):
+        write(link, voter, take(link, voter), steps.score(3))
+    assert [link("XLEN", key) for key in (keys.FRAMES, own, keys.BALLOTS)] == [0, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("settings", "kept"),
+    [
+        (HistorySettings(), []),
+        (HistorySettings(keep=5), [None]),
+        (HistorySettings(keep=5, audio=True), [[0.25, 0.5]]),
+    ],
+)
+@pytest.mark.parametrize("waveform", [False, True])
+def test_an_utterance_leaves_only_what_its_history_asks_for(link, settings, kept, waveform):
+    history.want(link, "v", settings)
+    audio = pack(Utterance(Heard(), np.float32([0.25, 0.5]), np.float32([0]), 8000))
+    write(
+        link,
+        "features",
+        take(link, "features", "body", audio),
+        steps.poll(BALLOT, 1, 2, None, waveform=waveform),
+    )
+    (ballot,) = link("KEYS", keys.BALLOT + "*")
+    assert link("HEXISTS", ballot, "audio") == (waveform or settings.audio)
+    for voter in BALLOT.voters:
+        write(link, voter, take(link, voter), steps.score(3))
+    assert (b"audio" in entries(link("XRANGE", keys.BALLOTS, "-", "+"))[0].fields) == settings.audio
+    write(link, "vote", take(link, "vote"), steps.answer(BALLOT, ACCEPTED))
+    remembered = list(history.drain(link))
+    assert [None if one.samples is None else list(one.samples) for one in remembered] == kept
+    assert all(one.result == ACCEPTED for one in remembered)
+    assert list(history.drain(link)) == []
+
+
+def test_a_step_that_has_nowhere_to_go_leaves_its_entry_whole(link):
+    link("SET", keys.RESULTS, "text")
+    entry = take(link, "vote", "a", "b")
+    assert refusal(write, link, "vote", entry, steps.answer(BALLOT, ACCEPTED)).code == "redis_error"
+    link("DEL", keys.RESULTS)
+    assert write(link, "vote", entry, steps.answer(BALLOT, ACCEPTED)) == steps.WRITTEN
 
 
 def test_dead_letters_keep_to_their_limit(link):

@@ -144,7 +144,7 @@ def open_input(
         if file is None:
             chunks, pcm = stack.enter_context(
                 sayagain.open_microphone(
-                    device, rate_hz=rate_hz, channels=channels, noise_channel=noise_channel
+                    device, rate_hz=rate_hz, channels=channels, noise_channel=noise_channel, reconnect=True
                 )
             )
             yield _announced(chunks), pcm, True

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sayagain.backend import Enrollment, Progress
+    from sayagain.backend import Progress
     from sayagain.result import Result
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -67,22 +67,6 @@ def print_result(result: Result, label: str, *, as_json: bool) -> None:
         print(plain(f"{label}: {verdict}, {ADVICE[result.reason]}{closest}"), flush=True)
     if result.error is not None:
         note(f"sayagain: {result.error.message}")
-
-
-def print_enrollment(enrollment: Enrollment) -> None:
-    from sayagain.result import ADVICE
-
-    info = enrollment.vocabulary
-    for command, warning in sorted({(take.command, w) for take in enrollment.added for w in take.warnings}):
-        note(f'In a take of "{command}", {ADVICE[warning]}.')
-    for advice in info.advice:
-        note(advice)
-    known = f" ({enrollment.duplicates} there already)" if enrollment.duplicates else ""
-    state = "It needs a command before it can be used."
-    if info.usable:
-        behind = "" if info.trained else " The slow voters are training behind it."
-        state = f"Version {info.version} is ready.{behind}"
-    print(f'Added {count(len(enrollment.added), "take")} to "{info.name}"{known}. {state}')
 
 
 @contextmanager

@@ -126,7 +126,8 @@ class Session:
         seq, age_s = _number(fields, b"seq", int), _number(fields, b"age_s", float, b"0")
         if seq < self._seq:
             return  # Sent twice, as a client should when it cannot tell whether a chunk arrived.
-        if now_s - pushed_at > HOPELESS_S and not self.is_recording and b"end" not in fields:
+        is_droppable = b"pcm" in fields and b"end" not in fields and not self.is_recording
+        if is_droppable and now_s - pushed_at > HOPELESS_S:
             self._lose_place()
             return
         if seq > self._seq:

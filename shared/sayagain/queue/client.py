@@ -204,5 +204,5 @@ class Client(RemoteLibrary):
             return []
 
     def _discard(self, inbox: Inbox) -> None:
-        with suppress(Unavailable):  # It expires by itself.
+        with suppress(SayagainError):  # It expires by itself.
             self.link("UNLINK", inbox.key)

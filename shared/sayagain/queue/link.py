@@ -1,15 +1,13 @@
 """A lean way to Redis: any number of commands in one round trip, and their replies as they came."""
 
-import hashlib
 import time
-from string import Template
 from typing import Any, NamedTuple
 
 import redis
 from redis.exceptions import NoScriptError
 
 from sayagain.errors import SayagainError
-from sayagain.queue import keys, scripts
+from sayagain.queue.scripts import Script
 
 Command = tuple[Any, ...]
 
@@ -35,31 +33,6 @@ _PASSING_KINDS = (
 # Inside a script, a refusal has no code of its own. Redis 7.0 words it in the second way.
 _REFUSED = ("ACL failure", "The user executing the script")
 _REFUSED_KINDS = (redis.AuthenticationError, redis.exceptions.NoPermissionError)
-
-_PRELUDE = """
-local time = redis.call('TIME')
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
-local function alive(worker)
-  return (tonumber(redis.call('ZSCORE', $PULSES, worker)) or 0) > now - $SILENCE_MS
-end
-"""
-
-
-class Script(scripts.Script):
-    """Lua that Redis runs as one step. `$NAME` stands for a constant of `keys`, or one given here.
-
-    It may use `now`, Redis's time in ms, and `alive(worker)`. Unless it `admits` new work it runs even when
-    Redis is at its memory limit, which is how a full Redis drains.
-    """
-
-    def __init__(self, source: str, *, admits: bool = False, **constants: float) -> None:
-        values = {name: repr(value) for name, value in (vars(keys) | constants).items() if name.isupper()}
-        flags = "" if admits else " flags=allow-oom"
-        self.source = f"#!lua{flags}{Template(_PRELUDE + source).substitute(values)}"
-        self.sha = hashlib.sha1(self.source.encode(), usedforsecurity=False).hexdigest()
-
-    def __call__(self, *arguments: Any) -> Command:
-        return (self, *arguments)
 
 
 class Unavailable(SayagainError):
@@ -93,14 +66,14 @@ def pairs(flat: list[Any]) -> dict[bytes, Any]:
     return dict(zip(flat[::2], flat[1::2], strict=True))
 
 
-def spell(command: Command, loaded: set[scripts.Script]) -> Command:
+def spell(command: Command, loaded: set[Script]) -> Command:
     """The command as Redis takes it. A script is sent whole the first time, and by its hash after that.
 
     redis-py's own cache asks SCRIPT EXISTS before every pipeline, which makes two round trips of each hop.
     `python -m tests.benchmarks.workers --only link` shows what that costs.
     """
     script = command[0]
-    if not isinstance(script, scripts.Script):
+    if not isinstance(script, Script):
         return command
     if script in loaded:
         return ("EVALSHA", script.sha, 0, *command[1:])
@@ -135,7 +108,7 @@ class Link:
             self._pool = redis.ConnectionPool.from_url(url, max_connections=1 << 16, **OPTIONS)
         except ValueError as error:
             raise SayagainError("bad_setting", f"SAYAGAIN_REDIS_URL is not a Redis URL: {error}") from error
-        self._loaded: set[scripts.Script] = set()
+        self._loaded: set[Script] = set()
         self._clock_offset_s = 0.0
 
     def __call__(self, *command: Any) -> Any:
@@ -176,7 +149,7 @@ class Link:
     def close(self) -> None:
         self._pool.disconnect(inuse_connections=False)
 
-    def _exchange(self, commands: tuple[Command, ...], loaded: set[scripts.Script]) -> list[Any]:
+    def _exchange(self, commands: tuple[Command, ...], loaded: set[Script]) -> list[Any]:
         connection, replies = self._pool.get_connection(), []
         try:
             packed = connection.pack_commands([spell(command, loaded) for command in commands])
