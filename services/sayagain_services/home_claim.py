@@ -31,6 +31,8 @@ def claimed(link: Link, home: Path, stopping: threading.Event) -> Iterator[None]
         found: bytes | None = link(*_CLAIM(identity=identity, place=place, lapse_s=_LAPSE_S))
         return found
 
+    rival = find_rival()
+
     def renew() -> None:
         nonlocal rival
         while not (rival or left.wait(_RENEW_S)):
@@ -39,7 +41,7 @@ def claimed(link: Link, home: Path, stopping: threading.Event) -> Iterator[None]
         if rival:
             stopping.set()
 
-    if not (rival := find_rival()):
+    if not rival:
         thread = threading.Thread(target=renew, daemon=True)
         thread.start()
         try:

@@ -140,7 +140,7 @@ class _Nursery:
         with theirs:
             self._process = subprocess.Popen(
                 [*children.PYTHON, __name__],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 env=env,
                 process_group=0,
