@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from sayagain import limits
+from sayagain import expiry
 from sayagain.audio.signal import RATE_HZ, PcmFormat
 from sayagain.audio.wav import to_pcm, to_wav
 from sayagain.backend import NewTake
@@ -186,7 +186,7 @@ def test_a_live_command_that_waited_in_a_backlog_expires(trained_home, monkeypat
     late = next(results)
     assert (first.command, first.expires_at) == (
         "flaps down",
-        1000 + limits.LIVE_DEADLINE_S if live else None,
+        1000 + expiry.LIVE_DEADLINE_S if live else None,
     )
     assert (late.command, late.best, late.reason) == (command, "gear up", reason)
 

@@ -1,8 +1,10 @@
 """Each limit lets through what reaches it and refuses what passes it."""
 
+import io
 import json
 import subprocess
 import sys
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -43,6 +45,21 @@ def test_the_longest_clip_is_read_and_one_sample_more_is_not():
     samples = np.zeros(limits.MAX_CLIP_S * 8_000 + 1)
     assert len(decode(to_wav(samples[1:], 8_000)).samples) == limits.MAX_CLIP_S * 16_000
     assert refusal(decode, to_wav(samples, 8_000)).code == "too_long"
+
+
+def test_decoding_takes_memory_for_the_mono_audio_and_not_for_every_channel():
+    file, second = io.BytesIO(), (8000 * np.sin(np.arange(192_000) * 2 * np.pi / 480)).astype(np.int16)
+    with soundfile.SoundFile(file, "w", 192_000, 8, format="FLAC", compression_level=0) as flac:
+        for number in range(10):  # 61 MB as floats. The only channel with sound begins late.
+            flac.write(np.outer(second, np.eye(8, dtype=np.int16)[5] * (number > 4)))
+    decode(to_wav(np.zeros(100)))  # The decoder's own imports are not counted.
+    tracemalloc.start()
+    try:
+        samples, peak_bytes = decode(file.getvalue()).samples, tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (len(samples), samples[-8000:].std()) == (160_000, pytest.approx(8000 / 2**15.5, rel=0.01))
+    assert peak_bytes < 40 * limits.MIB
 
 
 def test_oversize_audio_is_refused_under_a_cap(trained_home, tmp_path):

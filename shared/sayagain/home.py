@@ -101,7 +101,7 @@ class Home(Library):
         segmenter = Segmenter(manifest.endpoint)
         for chunk, heard_at in timed(chain(chunks, [b""]), pcm):
             _, engine, history = self._load(vocab)
-            segmenter.endpoint = engine.manifest.endpoint
+            segmenter.endpoint, segmenter.patience = engine.manifest.endpoint, engine.patience
             if chunk:
                 utterances = segmenter.feed(decoder.feed(chunk))
             else:

@@ -25,7 +25,6 @@ MAX_HISTORY = 1_000  # utterances in one vocabulary's history
 MAX_HISTORY_HOURS = 720
 
 MAX_STREAMS = 1_000  # live streams on one Redis
-LIVE_DEADLINE_S = 2.0  # a live command older than this is too late to be safe
 
 
 def check_size(name: str, size_bytes: int, limit_bytes: int = MAX_AUDIO_BYTES) -> None:

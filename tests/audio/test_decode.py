@@ -1,5 +1,6 @@
 import io
 import socket
+import struct
 import subprocess
 
 import numpy as np
@@ -163,3 +164,13 @@ def test_a_damaged_file_gives_finite_audio_or_a_refusal(form):
 def test_raw_pcm_of_real_speech_is_never_guessed_at(corpus):
     for _, samples in corpus.speaker().clips():
         assert refusal(decode, to_pcm(samples)).code == "not_audio"
+
+
+def test_a_wav_of_64_bit_integers_is_read():
+    samples = np.array([[0.5, 0.5], [-0.25, -0.25]] * 400)
+    data = (samples * 2.0**63).astype("<i8").tobytes()
+    header = struct.pack(
+        "<4sI4s4sIHHIIHH", b"RIFF", 36 + len(data), b"WAVE", b"fmt ", 16, 1, 2, 16_000, 256_000, 16, 64
+    )
+    audio = decode(header + struct.pack("<4sI", b"data", len(data)) + data)
+    assert np.ptp(audio.samples - samples[:, 0]) == 0

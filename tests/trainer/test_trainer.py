@@ -8,13 +8,18 @@ from rq import Callback, Queue, Webhook
 
 from sayagain.backend import NewTake
 from sayagain.errors import SayagainError
+from sayagain.evaluation.outcome import Plan
+from sayagain.home import Home
 from sayagain.queue import keys, requests
+from sayagain.queue.async_client import AsyncClient
+from sayagain.queue.client import Client
 from sayagain.queue.link import Link
 from sayagain_services.trainer import publisher
 from tests.support.stack import SMALL, Stack, wait_for
-from tests.support.takes import COMMANDS, QUICK, VOCAB, new_takes, quiet_home, try_file
+from tests.support.takes import COMMANDS, QUICK, VOCAB, new_takes, quiet_home, refusal, try_file
 
 CLIP = try_file("gear up").read_bytes()
+GEAR = "language: en\nintents: {gear: {data: [{sentences: ['gear (up|down)']}]}}"
 
 
 @pytest.fixture(scope="module")
@@ -113,6 +118,43 @@ def test_changes_made_in_the_home_folder_are_published(own):
     wait_for(lambda: own.client.recognize("local", CLIP).best == "gear up")
     home.remove("local")
     wait_for(lambda: [info.name for info in own.client.vocabularies()] == [VOCAB])
+
+
+def test_every_change_is_the_same_through_redis_and_shows_at_once(own):
+    client, local = own.client, quiet_home(own.home)
+    client.configure("draft", QUICK)
+    client.add_commands("draft", iter(["stop"]), typed=False)
+    takes = client.enroll("draft", new_takes(["gear up", "gear down"], 2), sentences=GEAR, wait=False).added
+    client.move_take("draft", "gear up", takes[0].id, "stop", wait=False)
+    client.rename_command("draft", "stop", "halt", wait=False)
+    client.rename("draft", "Final")
+    assert (client.names(), client.sentences("Final")) == (["Final", VOCAB], GEAR)
+    assert refusal(client.sentences, "draft").code == "unknown_vocabulary"
+    removal = client.remove("Final", n_takes=4)
+    assert client.removals("Final") == local.removals("Final") == [removal]
+    assert client.restore("Final").commands == local.describe("Final").commands
+    assert client.recognize("Final", try_file("gear down")).vocab == "Final"
+    assert refusal(client.remove, "Final", n_takes="all").code == "bad_setting"
+    assert refusal(client.create, "a\udcff").code == "bad_name"
+    client.remove("Final", purge=True)
+    assert (client.removals("Final"), own.db.hlen(keys.REQUESTS)) == ([], 0)
+
+
+def test_an_evaluation_and_the_history_go_through_redis(own):
+    client = own.client
+    assert client.evaluate(VOCAB, Plan(snrs_db=(), folds=2)).summary.tested == 15
+    client.configure(VOCAB, {"history": {"keep": 1, "audio": True}})
+    result = client.recognize(VOCAB, CLIP, private=True)
+    (entry,) = wait_for(lambda: client.history(VOCAB), "the history")
+    assert entry.result.confidence == result.confidence
+    assert client.recognize(VOCAB, client.history_audio(VOCAB, entry.id)).best == "gear up"
+    client.configure(VOCAB, {"history": None})
+    assert client.history(VOCAB) == []
+
+
+def test_the_trainer_calls_only_what_teaching_declares(own):
+    assert refusal(requests.ask, own.client.link, "tidy", {}).code == "bad_entry"
+    assert all(hasattr(kind, name) for name in requests.METHODS for kind in (Home, Client, AsyncClient))
 
 
 def test_removing_a_command_under_load_drops_nothing_and_it_is_never_returned_again(own):

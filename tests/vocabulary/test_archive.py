@@ -20,9 +20,14 @@ def archive_of(members: dict, compression=zipfile.ZIP_DEFLATED) -> bytes:
     return buffer.getvalue()
 
 
-def one_take(command="gear up", **fields) -> dict:
+def one_take(command="gear up", choices=None, **fields) -> dict:
     take = {"id": "0" * 16, "extension": "flac", "name": "1.flac", "size_bytes": 1, "duration_s": 1, **fields}
-    index = {"format": 1, "name": "../../elsewhere", "choices": QUICK, "takes": {command: [take]}}
+    index = {
+        "format": 1,
+        "name": "../../elsewhere",
+        "choices": QUICK | (choices or {}),
+        "takes": {command: [take]},
+    }
     return {
         "vocabulary.json": json.dumps(index),
         f"takes/{folder_name(command)}/{take['id']}.flac": try_file("gear up").read_bytes(),
@@ -47,6 +52,36 @@ def test_an_import_never_loosens_what_the_user_has_set(quick_home):
         9,
         0.9,
     )
+
+
+def test_an_archive_lowers_no_threshold_that_was_left_at_its_default(quick_home):
+    thresholds = {"gear up": 0, "eject": 0.99, "misspelt": 0.99}
+    archive = archive_of(
+        one_take("eject", choices={"min_confidence": 0, "command_min_confidence": thresholds})
+    )
+    enrollment = quick_home.import_archive(VOCAB, archive, wait=False)
+    settings = enrollment.vocabulary.settings
+    assert (settings.min_confidence, settings.command_min_confidence) == (0.8, {"eject": 0.99})
+    assert ['"misspelt"' in note for note in enrollment.notes] == [True, False]
+
+
+def test_replacing_says_what_it_lowered_and_can_be_undone(quick_home):
+    before, archive = (
+        quick_home.describe(VOCAB),
+        archive_of(one_take("eject", choices={"min_confidence": 0.5})),
+    )
+    enrollment = quick_home.import_archive(VOCAB, archive, replace=True, wait=False)
+    assert list(enrollment.vocabulary.commands) == ["eject"]
+    assert enrollment.notes == ("The archive lowered the threshold from 80% to 50%.",)
+    after = quick_home.restore(VOCAB)
+    assert (after.commands, after.settings) == (before.commands, before.settings)
+
+
+def test_an_archive_with_an_emptied_take_gives_the_rest(quick_home):
+    with zipfile.ZipFile(io.BytesIO(quick_home.export_archive(VOCAB))) as whole:
+        members = {name: whole.read(name) for name in whole.namelist()}
+    enrollment = quick_home.import_archive("copy", archive_of(members | {min(members): b""}), wait=False)
+    assert (len(enrollment.added), "left out" in enrollment.notes[0]) == (8, True)
 
 
 def test_an_archive_writes_only_inside_its_vocabulary(tmp_path):

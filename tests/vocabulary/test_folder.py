@@ -1,9 +1,11 @@
+import shutil
 import unicodedata
 
 import pytest
 
 from sayagain.errors import SayagainError
-from sayagain.vocabulary.folder import scan_folder
+from sayagain.vocabulary.folder import scan_folder, scan_path
+from tests.support.takes import refusal, try_file
 
 
 def make(folder, *names):
@@ -40,3 +42,26 @@ def test_a_folder_that_cannot_be_enrolled_says_why(tmp_path, files, code, named)
     with pytest.raises(SayagainError, match=named) as raised:
         scan_folder(tmp_path / "takes")
     assert raised.value.code == code
+
+
+def test_audio_is_a_take_whatever_it_is_called(tmp_path):
+    make(tmp_path, "up/notes")
+    for name in ("take2", "3.qta", "monday 10.30"):
+        shutil.copy(try_file("gear up"), tmp_path / "up" / name)
+    found = scan_folder(tmp_path)
+    assert (len(found), [path.name for path in found.skipped]) == (3, ["notes"])
+
+
+def test_a_folder_of_commands_folders_is_a_speaker(tmp_path):
+    make(tmp_path, "copilot/up/1.wav", "copilot/down/1.wav", "up/2.wav")
+    assert [(take.speaker, take.command) for take in scan_folder(tmp_path, speaker="pilot")] == [
+        ("copilot", "down"),
+        ("copilot", "up"),
+        ("pilot", "up"),
+    ]
+
+
+def test_one_file_needs_its_command(tmp_path):
+    make(tmp_path, "1.wav")
+    assert "--command" in refusal(scan_path, tmp_path / "1.wav").message
+    assert [take.command for take in scan_path(tmp_path / "1.wav", "up")] == ["up"]

@@ -1,9 +1,11 @@
 import pytest
 
+from sayagain import training
 from sayagain.errors import SayagainError
+from sayagain.evaluation.outcome import Plan
 from sayagain.home import Home
 from tests.support.stack import wait_for
-from tests.support.takes import COMMANDS, VOCAB, contents, new_takes, quiet_home, try_file
+from tests.support.takes import COMMANDS, VOCAB, contents, new_takes, quiet_home, refusal, try_file
 
 
 def test_a_change_during_training_is_in_the_model_that_comes_out(quick_home):
@@ -37,6 +39,36 @@ def test_removing_a_command_or_moving_a_threshold_needs_no_training(home, monkey
     home.remove(VOCAB, "gear up")
     info = home.describe(VOCAB)
     assert (info.usable, info.trained) == (True, False)  # The voters forget the command later.
+
+
+def test_every_training_starts_from_the_last_model(quick_home, monkeypatch):
+    train, versions = training.train, []
+
+    def watched(*args, previous, **options):
+        versions.append(previous.manifest.version)
+        return train(*args, previous=previous, **options)
+
+    monkeypatch.setattr(training, "train", watched)
+    last = quick_home.enroll(VOCAB, new_takes(["gear down"], 1)).vocabulary.version
+    assert versions == [last - 2, last - 1]
+
+
+def test_an_evaluation_is_kept_and_goes_out_of_date(quick_home):
+    assert quick_home.evaluation(VOCAB) is None
+    done = quick_home.evaluate(VOCAB, Plan(snrs_db=(), folds=2))
+    assert (done.state, done.summary.tested, quick_home.evaluation(VOCAB)) == ("done", 9, done)
+    quick_home.configure(VOCAB, {"min_confidence": 0.9})
+    assert quick_home.evaluation(VOCAB).outdated
+
+
+def test_an_evaluation_runs_alone_and_one_that_was_stopped_says_so(quick_home):
+    def stop(doing, share):
+        assert refusal(quick_home.evaluate, VOCAB).code == "evaluating"
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        quick_home.evaluate(VOCAB, progress=stop)
+    assert quick_home.evaluation(VOCAB).error.code == "evaluation_failed"
 
 
 def test_a_refresh_that_waited_for_the_lock_does_not_bring_a_removed_vocabulary_back(quick_home, monkeypatch):

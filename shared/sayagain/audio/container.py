@@ -167,6 +167,8 @@ def _block(frame: av.AudioFrame, rate_hz: int, channels: int, name: str) -> NDAr
         raise SayagainError(
             "unsupported_audio", f"{name} changes its rate or channels midway: convert it to WAV"
         )
+    if frame.format.name == "s64":  # PyAV has no array for it.
+        return np.frombuffer(frame.planes[0], np.int64, frame.samples * channels).reshape(-1, channels)
     samples = frame.to_ndarray()
     return samples.T if frame.format.is_planar else samples.reshape(-1, channels)
 
