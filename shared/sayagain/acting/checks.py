@@ -209,11 +209,12 @@ class _Checker:
             case "url":
                 from sayagain.delivery.webhook import check_url
 
-                check_url(value, '"url"')
                 if plan.slots_in(re.split(r"(?<![:/])[/?#]", value)[0]):
                     problem = "a slot cannot choose a URL's host"
                 elif not all(each.isascii() and each.isprintable() for each in chain(*step.headers.items())):
                     problem = "a header must be one line of ASCII"
+                else:
+                    check_url(value, '"url"')
             case "run" if plan.slots_in(value[0]):
                 problem = "a slot cannot choose the program"
             case "run" if not shutil.which(plan.program(value[0], self._path.parent)):
