@@ -18,5 +18,5 @@ def vocab(stack):
     name = f"тест {uuid.uuid4().hex[:8]}"
     stack.client.configure(name, QUICK)
     yield name
-    if name in [each.name for each in stack.client.vocabularies()]:
-        stack.client.remove(name)
+    if name in stack.client.names():
+        stack.client.remove(name, purge=True)

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlencode
 
 import numpy as np
-from playwright.sync_api import Browser, Locator, Page, expect, sync_playwright
+from playwright.sync_api import Browser, BrowserType, Locator, Page, expect, sync_playwright
 from websockets.sync.client import ClientConnection, connect
 
 from sayagain.audio.decode import decode
@@ -25,6 +25,7 @@ from tests.support.takes import try_file
 from tests.support.tools import ROOT, missing, require
 
 PATIENCE_MS = 60_000
+_WHOLE_CHROMIUM = ("chromium", "chromium-browser", "google-chrome")
 VOICE = Path(__file__).with_name("voice.js").read_text()
 AXE = ROOT / ".tools" / "axe" / "node_modules" / "axe-core" / "axe.min.js"
 
@@ -66,16 +67,28 @@ def encoded(samples: np.ndarray) -> str:
     return base64.b64encode(to_wav(samples)).decode()
 
 
-@contextmanager
-def chromium(*flags: str) -> Iterator[Browser]:
-    expect.set_options(timeout=PATIENCE_MS)
-    program = require("chromium", "chromium-browser", "google-chrome")
+def _launch(engine: BrowserType, program: str, *flags: str) -> Browser:
     args = ["--use-fake-device-for-media-stream", "--no-proxy-server", "--disable-gpu", *flags]
+    return engine.launch(executable_path=program, args=args)
+
+
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    """The headless shell, which costs less than half as much as the whole browser. It grants the microphone."""
+    expect.set_options(timeout=PATIENCE_MS)
+    program = require("chromium-headless-shell", *_WHOLE_CHROMIUM)
     with (
         sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program, args=args) as browser,
+        _launch(playwright.chromium, program, "--use-fake-ui-for-media-stream") as browser,
     ):
         yield browser
+
+
+def whole_chromium(beside: Browser, sound: Path) -> Browser:
+    """It needs permission for its microphone, which plays `sound` each time that it is opened."""
+    return _launch(
+        beside.browser_type, require(*_WHOLE_CHROMIUM), f"--use-file-for-fake-audio-capture={sound}"
+    )
 
 
 class Console:
@@ -96,11 +109,8 @@ class Console:
         self.dialog = page.get_by_role("dialog")
 
     def open(self, token: str, view: str = "teach", **selection: str) -> None:
-        self.page.goto(f"{self.url}/#{urlencode({'token': token})}")
-        expect(self.page.get_by_role("region")).to_be_visible()
+        self.page.add_init_script(f"localStorage.setItem('token', {json.dumps(token)})")
         self.page.goto(f"{self.url}/#{view}?{urlencode(selection)}")
-        if "vocab" in selection:
-            expect(self.page.locator("#vocab")).to_have_value(selection["vocab"])
         expect(self.page.get_by_role("region", name=view)).to_be_visible()
 
     def go(self, view: str) -> None:

@@ -7,6 +7,7 @@
   let answered = Promise.resolve();
 
   window.voice = {
+    fromDevice: false, // Leave the sound to the browser too.
     played: null, // The length of the last sound that the console played.
     isOpen: () => tracks.some(({ readyState }) => readyState === "live"),
     unplug: () => tracks.at(-1).dispatchEvent(new Event("ended")),

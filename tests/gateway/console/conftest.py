@@ -2,16 +2,30 @@ from contextlib import ExitStack
 
 import pytest
 
+from sayagain_services import nursery
 from tests.support.browser import DESKTOP, Console, chromium
 from tests.support.servers import serve_gateway
 from tests.support.stack import SMALL, Stack
 from tests.support.takes import QUICK, VOCAB, new_takes
 
+HASTY = """
+from sayagain_services.trainer.finisher import Finisher
+start = Finisher.start
+Finisher.start = lambda self, due: start(self, {k: v for k, v in due.items() if not k.startswith("тест")})
+"""
+
+
+class HastyStack(Stack):
+    """The throwaway `vocab` gets quick training only. Thorough training would start a process for each take."""
+
+    def command(self, stage):
+        return nursery.worker_command(stage, HASTY if stage == "trainer" else "")
+
 
 @pytest.fixture(scope="package")
 def stack(tmp_path_factory):
     """Quick voters only. VOCAB is shared, so a test that changes something asks for `vocab` or `taught`."""
-    with Stack(tmp_path_factory.mktemp("console"), SMALL) as stack:
+    with HastyStack(tmp_path_factory.mktemp("console"), SMALL) as stack:
         stack.client.configure(VOCAB, QUICK)
         stack.client.enroll(VOCAB, new_takes())
         yield stack
@@ -32,7 +46,7 @@ def browser():
 @pytest.fixture
 def taught(stack, vocab):
     """A vocabulary of this test's own, with three takes each of "flaps down" and "gear up"."""
-    stack.client.enroll(vocab, new_takes(["flaps down", "gear up"], 3))
+    stack.client.enroll(vocab, new_takes(["flaps down", "gear up"], 3), wait=False)
     return vocab
 
 
@@ -41,8 +55,8 @@ def new_console(browser):
     with ExitStack() as contexts:
         consoles = []
 
-        def new_console(url, **options):
-            context = browser.new_context(**DESKTOP | {"permissions": ["microphone"]} | options)
+        def new_console(url, browser=browser, **options):
+            context = browser.new_context(**DESKTOP | options)
             consoles.append(Console(contexts.enter_context(context).new_page(), url))
             return consoles[-1]
 

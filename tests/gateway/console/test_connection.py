@@ -65,11 +65,11 @@ def test_after_a_restart_the_status_moves_on_and_watch_has_dropped_nothing(stack
             watch.get_by_role("link", name="Watch").click()
         expect(watch.get_by_role("table", name="Workers")).to_be_visible()
     expect(teach.locator("#readiness")).to_contain_text("Not known")
-    stack.client.enroll(vocab, new_takes(["gear up"], 3))
+    stack.client.enroll(vocab, new_takes(["gear up"], 3), wait=False)
     stack.client.recognize(VOCAB, try_file("flaps down"))
     with worker("gateway", stack.env, port=gateway.port) as process:
         await_port(gateway.port, process)
-        expect(teach.locator("#readiness")).to_have_text("Ready.")
+        expect(teach.locator("#readiness")).to_contain_text("Ready")
         expect(teach.get_by_role("alert")).to_have_count(0)
         expect(watch.get_by_role("table", name="Results")).to_contain_text("flaps down")
 

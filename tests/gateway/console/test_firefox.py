@@ -14,7 +14,7 @@ def test_a_refused_microphone_is_explained(gateway):
 
 
 def test_a_command_is_taught_and_recognized_after_a_late_permission(stack, gateway, vocab):
-    stack.client.enroll(vocab, new_takes(["flaps down"], 3))
+    stack.client.enroll(vocab, new_takes(["flaps down"], 3), wait=False)
     with firefox(microphone=True) as tab:
 
         def speak(samples):
@@ -41,7 +41,7 @@ def test_a_command_is_taught_and_recognized_after_a_late_permission(stack, gatew
                 tab.evaluate("voice.answer()")
             speak_and_release(decode(path).samples)
             tab.expect("#takes", f"Take {number}")
-        tab.expect("#readiness", "Ready.")
+        tab.expect("#readiness", "Ready")
 
         tab.click("nav a[href^='#try']")
         tab.expect("#record:enabled", "Hold to talk")

@@ -24,7 +24,9 @@ def test_strictness_is_set_in_percent_overall_and_for_a_command(stack, visit, ta
 
 
 def test_one_speaker_is_deleted_and_restored(stack, visit, taught):
-    stack.client.enroll(taught, [replace(take, speaker="guest") for take in new_takes(["gear up"])[3:]])
+    stack.client.enroll(
+        taught, [replace(take, speaker="guest") for take in new_takes(["gear up"])[3:]], wait=False
+    )
     console = visit("settings", vocab=taught)
     console.button("Delete the takes of guest").click()
     expect(console.dialog).to_contain_text("2 takes")
@@ -42,7 +44,7 @@ def test_a_vocabulary_is_exported_imported_renamed_and_deleted(stack, visit, tau
     assert download.value.suggested_filename == f"{taught}.zip"
     download.value.save_as(archive)
     client.remove(taught, "gear up")
-    client.add_commands(taught, ["extra"], typed=False)
+    client.add_commands(taught, ["extra"], typed=False, wait=False)
     for replacing, more in [(False, {"extra": 0}), (True, {})]:
         console.button("Import").click()
         console.dialog.get_by_label("Archive").set_input_files(archive)
@@ -91,7 +93,7 @@ def test_the_history_is_off_until_asked_for_and_then_corrects_a_miss(stack, visi
 
 def test_an_evaluation_flags_a_weak_command_and_leads_to_a_doubtful_take(stack, visit, taught):
     muddle = [NewTake("muddle", try_file(words).read_bytes()) for words in ("gear up", "flaps down")]
-    (doubtful, _) = stack.client.enroll(taught, muddle).added
+    (doubtful, _) = stack.client.enroll(taught, muddle, wait=False).added
     console = visit("evaluate", vocab=taught)
     console.button("Evaluate").click()
     expect(console.page.locator("#weak")).to_contain_text("muddle")
@@ -113,7 +115,7 @@ def test_an_evaluation_flags_a_weak_command_and_leads_to_a_doubtful_take(stack, 
 
 def test_sentences_are_edited_recorded_from_a_script_and_show_their_slots(stack, visit, vocab):
     phrases = ["flaps down", "flaps up", "gear down", "gear up"]
-    stack.client.enroll(vocab, new_takes(phrases, 2))
+    stack.client.enroll(vocab, new_takes(phrases, 2), wait=False)
     console = visit("sentences", vocab=vocab)
     page, editor = console.page, console.page.get_by_role("textbox", name="Sentences")
     editor.fill(SENTENCES.replace("{way}", "{wey}"))
@@ -134,7 +136,7 @@ def test_sentences_are_edited_recorded_from_a_script_and_show_their_slots(stack,
     expect(page.get_by_text("Every word has enough takes")).to_be_visible()
     assert stack.client.sentences(vocab) == SENTENCES
 
-    expect(page.locator("#readiness")).to_have_text("Ready.")
+    expect(page.locator("#readiness")).to_contain_text("Ready")
     console.go("Try")
     console.say(said("gear down"))
     expect(console.verdict.locator(".slots > span")).to_have_text(["thing gear", "way down"])

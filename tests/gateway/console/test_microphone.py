@@ -4,22 +4,27 @@ import numpy as np
 from playwright.sync_api import expect
 
 from sayagain.audio.decode import decode
-from tests.support.browser import encoded, said, take_counts
-from tests.support.takes import VOCAB
+from sayagain.audio.wav import to_wav
+from tests.support.browser import encoded, said, take_counts, whole_chromium
+from tests.support.takes import VOCAB, spoken
 
 WAITING, LATCHED = "Wait: opening the microphone…", "Recording… Press to stop"
 
 
-def test_a_refused_microphone_is_explained_and_can_be_allowed_later(visit):
-    console = visit("try", vocab=VOCAB, options={"permissions": []})
-    console.record_button.click()
-    expect(console.notice).to_contain_text("allow it beside the address bar")
-    expect(console.record_button).to_have_text("Hold to talk")
-    console.button("Listen continuously").click()
-    expect(console.verdict).to_contain_text("allow it beside the address bar")
-    console.page.context.grant_permissions(["microphone"])
-    console.say(said("gear up"))
-    expect(console.verdict.locator("strong")).to_have_text("gear up")
+def test_a_refused_microphone_is_explained_and_is_heard_once_allowed(browser, gateway, new_console, tmp_path):
+    (sound := tmp_path / "voice.wav").write_bytes(to_wav(spoken(["gear up"])))
+    with whole_chromium(browser, sound) as whole:
+        console = new_console(gateway.url, whole, permissions=[])
+        console.open(gateway.token, "try", vocab=VOCAB)
+        console.record_button.click()
+        expect(console.notice).to_contain_text("allow it beside the address bar")
+        expect(console.record_button).to_have_text("Hold to talk")
+        console.button("Listen continuously").click()
+        expect(console.verdict).to_contain_text("allow it beside the address bar")
+        console.page.context.grant_permissions(["microphone"])
+        console.page.evaluate("() => { voice.fromDevice = true; }")
+        console.listen()
+        expect(console.verdict.locator("strong")).to_have_text("gear up")
 
 
 def test_a_late_microphone_never_passes_for_recording_nor_stores_half_a_take(stack, visit, vocab):

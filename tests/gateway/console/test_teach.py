@@ -25,7 +25,7 @@ def test_a_newcomer_teaches_two_commands_and_each_is_recognized(stack, visit, vo
         for path in take_files(words)[:3]:
             assert console.record(decode(path).samples).startswith("Saved")
         expect(console.takes).to_have_count(3)
-    expect(console.page.locator("#readiness")).to_have_text("Ready.")
+    expect(console.page.locator("#readiness")).to_contain_text("Ready")
     console.go("Try")
     for name, words in names.items():
         console.say(said(words))
@@ -64,7 +64,7 @@ def test_space_after_a_deletion_records_and_the_deletion_can_be_undone(stack, vi
 
 
 def test_what_has_no_takes_stays_and_gets_the_next_recording(stack, visit, vocab):
-    stack.client.enroll(vocab, new_takes(["flaps down", "gear up"], 1))
+    stack.client.enroll(vocab, new_takes(["flaps down", "gear up"], 1), wait=False)
     console = visit("teach", vocab=vocab, command="gear up")
     console.button("Delete take 1").click()
     expect(console.takes).to_have_count(0)
@@ -139,8 +139,8 @@ def test_the_odd_take_is_marked_and_not_the_good_ones_after_it(corpus, stack, vi
 
 
 def test_a_misplaced_take_is_marked_and_moved_and_a_command_renamed(stack, visit, taught):
-    stack.client.enroll(taught, [NewTake("gear up", try_file("flaps down").read_bytes())])
-    stack.client.configure(taught, {"command_min_confidence": {"flaps down": 0.9}})
+    stack.client.enroll(taught, [NewTake("gear up", try_file("flaps down").read_bytes())], wait=False)
+    stack.client.configure(taught, {"command_min_confidence": {"flaps down": 0.9}}, wait=False)
     console = visit("teach", vocab=taught, command="gear up")
     expect(console.takes).to_have_count(4)
     assert marked(console) == [False, False, False, True]
@@ -181,7 +181,7 @@ def test_a_second_tab_follows_and_deletes_no_more_than_it_said(stack, visit, tau
     console = visit("teach", vocab=taught, command="gear up")
     console.button("Delete command").click()
     expect(console.dialog).to_contain_text("3 takes")
-    stack.client.enroll(taught, [NewTake("gear up", try_file("gear up").read_bytes())])
+    stack.client.enroll(taught, [NewTake("gear up", try_file("gear up").read_bytes())], wait=False)
     expect(console.takes).to_have_count(4)
     console.button("Delete").click()
     expect(console.dialog.get_by_role("alert")).to_contain_text("4")

@@ -30,7 +30,9 @@ def test_nothing_acts_unless_the_user_asks(stack, visit):
 
 
 def test_a_rejection_gives_its_true_reason_and_no_green_voter(stack, visit, taught):
-    stack.client.configure(taught, {"min_confidence": 0.5, "command_min_confidence": {"gear up": 1}})
+    stack.client.configure(
+        taught, {"min_confidence": 0.5, "command_min_confidence": {"gear up": 1}}, wait=False
+    )
     console = visit("try", vocab=taught)
     page, votes = console.page, console.page.locator("#votes li")
     console.say(said("flaps down"))
@@ -64,7 +66,7 @@ def test_after_a_failure_no_older_utterance_is_shown_or_offered(visit):
 
 
 def test_the_utterance_under_the_pointer_is_the_one_that_is_saved(stack, visit, taught):
-    stack.client.add_commands(taught, ["doomed"], typed=False)
+    stack.client.add_commands(taught, ["doomed"], typed=False, wait=False)
     console = visit("try", vocab=taught)
     console.listen()
     console.speak(said("gear up"))
