@@ -1,11 +1,15 @@
 """Each test gives the times at which chunks of 100 ms arrive, and reads how old they are taken to be."""
 
+import time
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sayagain.audio.clock import AudioClock
+from sayagain.audio.signal import PcmFormat
+from sayagain.audio.stream import timed
 
 RELEASE = None
 
@@ -61,3 +65,10 @@ def test_a_source_that_pauses_without_saying_so_is_fresh_before_a_command_can_en
 def test_nothing_is_heard_after_it_arrived_however_the_clock_steps(chunks):
     clock = AudioClock()
     assert all(clock.heard_at(duration_s, at) <= at for duration_s, at in chunks)
+
+
+def test_a_pipe_that_stalled_and_is_then_read_at_one_go_keeps_its_times(monkeypatch):
+    monkeypatch.setattr(time, "time", iter([100.0, 103.0]).__next__)
+    pieces = list(timed([bytes(1600), bytes(3 * 16_000)], PcmFormat(8000)))
+    assert [at for _, at in pieces] == pytest.approx([100, 100.5, 101, 101.5, 102, 102.5, 103])
+    assert sum(len(piece) for piece, _ in pieces) == 1600 + 3 * 16_000

@@ -2,19 +2,23 @@ import asyncio
 import time
 from itertools import islice
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from sayagain import limits
 from sayagain.audio.signal import PcmFormat
 from sayagain.audio.wav import to_pcm, to_wav
+from sayagain.backend import NewTake
+from sayagain.demo import SENTENCES
 from sayagain.errors import SayagainError
 from sayagain.queue import keys
 from sayagain.queue.async_client import AsyncClient
 from sayagain.queue.client import Client
 from sayagain.voters.table import CORE_VOTERS
+from tests.support.sentences import heading, in_a_room
 from tests.support.stack import free_port, wait_for
-from tests.support.takes import COMMANDS, VOCAB, new_takes, noisy, spoken, try_file
+from tests.support.takes import COMMANDS, VOCAB, new_takes, noisy, quiet_home, spoken, try_file
 
 PCM = PcmFormat(16_000)
 
@@ -125,6 +129,27 @@ def test_a_voter_that_reads_the_waveform_gets_it(stack, home):
     through, direct = (b.recognize(vocab, try_file("gear up"), private=True) for b in (stack.client, home))
     stack.client.remove(vocab, purge=True)
     assert replace(through, id=None, version=None) == replace(direct, version=None)
+
+
+def test_a_sentence_with_a_pause_in_it_is_heard_as_in_process(stack, tmp_path):
+    vocab, home = "headings", quiet_home(tmp_path)
+    takes = [NewTake(path.parent.name, path.read_bytes()) for path in sorted(SENTENCES.glob("*/1.flac"))]
+    for backend in (stack.client, home):
+        backend.configure(vocab, {"voters": ["dtw", "hmm"]})
+        backend.enroll(vocab, takes, sentences=(SENTENCES / "sentences.yaml").read_text())
+    said = heading("two seven zero")
+    between_s = home.recognize(vocab, to_wav(said)).words[1].start_s
+    before, after = np.split(said, [round(16_000 * between_s)])
+    pcm = to_pcm(in_a_room(1.0, before, 0.9, after, 2.0).samples)
+    through, direct = (
+        [replace(result, id=None, stream=None, version=None) for result in results]
+        for results in [
+            b.listen(vocab, in_chunks(pcm, 3200), PCM, live=False, private=True) for b in (stack.client, home)
+        ]
+    )
+    stack.client.remove(vocab, purge=True)
+    assert through == direct
+    assert [result.text for result in through] == ["heading two seven zero"]
 
 
 def test_a_source_that_fails_ends_its_stream_and_raises(stack):

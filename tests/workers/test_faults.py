@@ -262,7 +262,7 @@ def test_a_stream_that_stalled_and_then_sent_its_backlog_keeps_its_age(own):
         )
         stalled.xadd(keys.LIVE + "stalled", {"seq": 1, "pcm": pcm[3200:], "end": 1}).execute()
     (result,) = own.await_results(1)
-    assert result.heard_at == pytest.approx(began_ms / 1000 + len(pcm) / 32_000, abs=0.2)
+    assert result.heard_at == pytest.approx(began_ms / 1000 + result.emitted_s, abs=0.2)
 
 
 def test_a_clock_that_stepped_back_gives_no_command_more_time(own):

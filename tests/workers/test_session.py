@@ -20,7 +20,7 @@ HEADER = {b"vocab": VOCAB.encode(), b"rate": b"16000"}
 @pytest.fixture(scope="module")
 def session(trained_home):
     manifest = trained_home.store.manifest(VOCAB)
-    catalog = SimpleNamespace(newest=lambda vocab: ("1:model", manifest))
+    catalog = SimpleNamespace(newest=lambda vocab: ("1:model", manifest), patience=lambda reference: None)
     return lambda saved=None: Session(b"mic", saved, catalog, Config())
 
 
@@ -113,6 +113,13 @@ def test_a_backlog_keeps_its_age_whoever_hears_it(session, chunks, handed_over):
         ]
         listener = session(unpack(saved, Checkpoint))
     row = hear(listener, stalled)[-1].row
+    emitted_s = unpack(row["body"], Utterance).heard.emitted_s
+    assert unpack(row["ticket"], Ticket).heard_at == pytest.approx(1 + emitted_s, abs=0.3)
+
+
+def test_a_backlog_that_comes_as_one_chunk_keeps_its_age(session, chunks):
+    rest = Entry(b"20000-0", {b"seq": b"1", b"pcm": b"".join(chunk.fields[b"pcm"] for chunk in chunks[1:])})
+    row = hear(session(), [chunks[0], rest])[0].row
     emitted_s = unpack(row["body"], Utterance).heard.emitted_s
     assert unpack(row["ticket"], Ticket).heard_at == pytest.approx(1 + emitted_s, abs=0.3)
 

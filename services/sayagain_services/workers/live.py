@@ -14,7 +14,6 @@ from typing import Any
 from sayagain import limits
 from sayagain.errors import SayagainError
 from sayagain.queue import keys
-from sayagain.queue.catalog import Catalog
 from sayagain.queue.link import RETRY_S, Entry, entries
 from sayagain.queue.live import too_many_streams
 from sayagain.queue.messages import FORMAT, unpack
@@ -23,6 +22,7 @@ from sayagain_services import metrics
 from sayagain_services.outage import Outage
 from sayagain_services.stages import Service
 from sayagain_services.workers.admission import pushed_at
+from sayagain_services.workers.live_catalog import LiveCatalog
 from sayagain_services.workers.loop import MAX_ATTEMPTS, report
 from sayagain_services.workers.session import Checkpoint, Session
 
@@ -44,7 +44,7 @@ _log = logging.getLogger(__name__)
 class Listener:
     def __init__(self, service: Service) -> None:
         self._service, self._link, self._me = service, service.link, service.heartbeat.name
-        self._catalog = Catalog(self._link)
+        self._catalog = LiveCatalog(self._link)
         self._sessions: dict[bytes, Session] = {}
         self._read_at: dict[bytes, float] = {}
         self._refusals: dict[bytes, SayagainError] = {}

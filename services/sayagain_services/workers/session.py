@@ -15,13 +15,13 @@ from sayagain.endpoint.live import Segmenter
 from sayagain.endpoint.utterance import Utterance
 from sayagain.errors import SayagainError
 from sayagain.queue import keys
-from sayagain.queue.catalog import Catalog
 from sayagain.queue.link import Entry
 from sayagain.queue.messages import FORMAT, Options, Ticket, claimed_ticket, pack, parse_options
 from sayagain_services.config import Config
 from sayagain_services.outage import is_passing
 from sayagain_services.workers import steps
 from sayagain_services.workers.admission import admit
+from sayagain_services.workers.live_catalog import LiveCatalog
 from sayagain_services.workers.steps import Step
 
 LEAD_IN_S = 1.5  # Kept before the audio that is still undecided, for a successor to learn the noise from.
@@ -56,7 +56,7 @@ class _Mark(NamedTuple):
 class Session:
     """A name's sessions in turn: chunk 0 begins one, and `end` or a long silence closes it."""
 
-    def __init__(self, name: bytes, saved: Checkpoint | None, catalog: Catalog, config: Config) -> None:
+    def __init__(self, name: bytes, saved: Checkpoint | None, catalog: LiveCatalog, config: Config) -> None:
         self.name, self.key = name, keys.LIVE.encode() + name
         self.cursor = b"0-0"  # the last entry read
         self._heard_at = 0.0  # of the last chunk
@@ -68,6 +68,7 @@ class Session:
         self._stream = name.decode(errors="replace")
         self._marks: deque[_Mark] = deque()
         self._listening = False
+        self._model = ""  # the one that the segmenter follows
         self._second = 0  # bytes of PCM
         self._seq, self._offset = (saved.seq, saved.offset) if saved else (0, 0)
         self._saved_offset = self._offset
@@ -174,15 +175,18 @@ class Session:
         self.steps.append(steps.answer(ticket, ticket.failure(error)))
 
     def _hear(self, mark: _Mark, chunk: bytes, options: Options) -> None:
-        endpoint = self._catalog.newest(options.vocab)[1].endpoint
+        reference, manifest = self._catalog.newest(options.vocab)
         if not self._listening:
             pcm = pcm_format(options.rate or 0, options.channels, options.noise_channel)
             self._decoder, self._second = PcmDecoder(pcm), 2 * pcm.channels * pcm.rate_hz
             stray = self._offset % (2 * pcm.channels)  # A chunk may begin in the middle of a sample.
-            self._segmenter = Segmenter(endpoint, start_s=(self._offset - stray) / self._second)
-            self._listening, lead = True, bytes(stray)
+            self._segmenter = Segmenter(manifest.endpoint, start_s=(self._offset - stray) / self._second)
+            self._listening, self._model, lead = True, "", bytes(stray)
         else:
-            self._segmenter.endpoint, lead = endpoint, b""
+            lead = b""
+        if reference != self._model:
+            self._segmenter.endpoint = manifest.endpoint
+            self._segmenter.patience, self._model = self._catalog.patience(reference), reference
         if len(chunk) > limits.MAX_CLIP_S * self._second:
             raise SayagainError("too_long", f"one chunk may hold at most {limits.MAX_CLIP_S} s")
         self._marks.append(mark)
@@ -208,8 +212,11 @@ class Session:
             )
             if (start_s + end_s) / 2 <= self._skip_s:
                 continue  # The worker that had this stream before has sent it.
-            live = not self.is_recording
-            pinned = admit(self._catalog, self._config, self.state.options, self._heard_at, live=live)
+            live, heard_at = not self.is_recording, self._heard_at
+            if live:
+                since_s = self._offset / self._second - (heard.emitted_s or 0.0)
+                heard_at = min(heard_at, self._clock.before_end(since_s))
+            pinned = admit(self._catalog, self._config, self.state.options, heard_at, live=live)
             own = self._ticket()
             ticket = replace(pinned, id=own.id, stream=own.stream, reply=own.reply)
             self.steps.append(steps.send(keys.UTTERANCES, pack(ticket), utterance))

@@ -27,6 +27,7 @@ class AudioClock:
         self._late_s = self._gaps_s = late_s  # The second is the share of the first that may be pauses.
         self._arrived_at: float | None = None
         self._released = False
+        self._span = 0.0, 0.0  # The last chunk was heard between these times.
         self._pace_since = self._pace_audio_s = 0.0
 
     def heard_at(self, duration_s: float, arrived_at: float) -> float:
@@ -46,4 +47,10 @@ class AudioClock:
             self._late_s = 0.0
         self._gaps_s = min(self._gaps_s, self._late_s)
         self._released = duration_s == 0
-        return arrived_at - self._late_s
+        heard_at = arrived_at - self._late_s
+        self._span = heard_at if previous is None else min(self._span[1], heard_at), heard_at
+        return heard_at
+
+    def before_end(self, seconds: float) -> float:
+        """When the audio so far before the end of the last chunk was heard. A backlog may be one chunk."""
+        return max(self._span[0], self._span[1] - max(0.0, seconds))

@@ -63,7 +63,11 @@ def _chunks(track: Track, least_bytes: int) -> Iterator[bytes]:
 
 
 def timed(chunks: Iterable[bytes], pcm: PcmFormat) -> Iterator[tuple[bytes, float]]:
-    """Each chunk of live audio, with the Unix time at which it was heard."""
+    """Live audio in pieces of at most half a second, each with the Unix time at which its end was heard."""
     clock, second_bytes = AudioClock(), 2 * pcm.channels * pcm.rate_hz
     for chunk in chunks:
-        yield chunk, clock.heard_at(len(chunk) / second_bytes, time.time())
+        heard_at, size = clock.heard_at(len(chunk) / second_bytes, time.time()), second_bytes // 2
+        if not chunk:
+            yield chunk, heard_at
+        for start in range(0, len(chunk), size):
+            yield chunk[start : start + size], clock.before_end((len(chunk) - start - size) / second_bytes)
