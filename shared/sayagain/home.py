@@ -112,9 +112,9 @@ class Home(Library):
             for utterance in utterances:
                 _, engine, history = self._load(vocab)
                 result = replace(engine.judge(utterance, voters), stream=stream)
-                history.add(result, utterance.samples, time.time())
                 if live:
                     result = expiry.stamped(result, min(heard_at, time.time()), expiry.LIVE_DEADLINE_S)
+                history.add(result, utterance.samples, time.time())
                 yield expiry.unless_expired(result, time.time())
 
     def _load(self, vocab: str, progress: Progress | None = None) -> _Loaded:

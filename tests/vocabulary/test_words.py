@@ -30,6 +30,7 @@ def test_enrolling_says_which_folders_now_teach_words_and_which_words_need_takes
     assert info.word_folders == ("gear down", "gear up")
     assert '"gear down", "gear up"' in enrollment.notes[0]
     assert info.advice[-1].endswith('record more: "down".')
+    assert '"left"' in quick_home.add_commands(VOCAB, ["left"], wait=False).advice[-1]
     assert script_for(info, GEAR, takes=3) == ["gear down"] * 2
     assert sorted(script_for(info, GEAR, takes=1, speaker="new")) == ["gear down", "gear up"]
 

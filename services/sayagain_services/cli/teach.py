@@ -129,7 +129,8 @@ def print_enrollment(enrollment: Enrollment) -> None:
     known = f" ({enrollment.duplicates} there already)" if enrollment.duplicates else ""
     done = f'Added {count(len(added), "take")} to "{info.name}"{known}.'
     if info.intents:
-        done += f" Its sentences give {count(len(info.intents), 'command')}."
+        commands = count(len(info.intents), "command")
+        done = f"{done} " * bool(added or known) + f'The sentences of "{info.name}" give {commands}.'
     print_outcome(done, info)
 
 

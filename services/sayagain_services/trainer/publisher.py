@@ -31,7 +31,7 @@ from sayagain.vocabulary.history import HISTORY_FOLDER
 CALM_S = 10.0
 RETIRE_S = 120.0
 
-_RECHECK_S = 2.0  # Between looks at a vocabulary with problems: files can come back without a change.
+_RECHECK_S = 2.0  # Between looks at a vocabulary that is not whole: files can come back without a change.
 
 _PUBLISH, _PUT, _SCANNED = Script("publish"), Script("put"), Script("scanned")
 
@@ -106,17 +106,17 @@ class Publisher:
         self._checked_at = time.monotonic()
         for vocab, info in self._infos.items():
             with suppress(SayagainError):
-                if info.problems and self._describe(vocab)[0] != info:
+                if (info.problems or not info.usable) and self._describe(vocab)[0] != info:
                     self._stamps[vocab] = "mended"
 
     def _describe(self, vocab: str) -> tuple[VocabularyInfo, Model | None]:
         """A model that is out of date still serves, but never with a command that is gone."""
         info = self._home.describe(vocab)
-        try:
-            model, commands = self._home.store.model(vocab), self._home.store.read(vocab).commands
-        except SayagainError:  # `info` says what is damaged.
-            model, commands = None, ()
-        kept = () if model is None else tuple(name for name in model.manifest.commands if name in commands)
+        model, kept = None, tuple[str, ...]()
+        with suppress(SayagainError):  # While the index is damaged, the last model serves as it is.
+            if model := self._home.store.model(vocab):
+                kept = model.manifest.commands
+                kept = tuple(filter(set(self._home.store.read(vocab).commands).__contains__, kept))
         if model is None or not kept:
             return replace(info, usable=False, trained=False), None
         for part in model.manifest.parts.values():

@@ -10,6 +10,7 @@ from sayagain.settings import Settings
 from sayagain.vocabulary import words
 from sayagain.vocabulary.index import INDEX_FILE, THRESHOLDS, Take, Vocabulary
 from sayagain.vocabulary.store import Store
+from sayagain.voters.table import TABLE
 
 
 def take_info(command: str, take: Take, *, missing: bool = False) -> TakeInfo:
@@ -52,15 +53,17 @@ def describe(store: Store, vocab: str) -> VocabularyInfo:
     try:
         check_settings(store, vocabulary)
         current = manifest if manifest is not None and store.is_current(manifest, vocabulary) else None
-        advice = () if current is None else current.advice
-        if vocabulary.sentences is not None:
-            advice += tuple(words.advice(vocabulary.sentences, present.takes, vocabulary.typed))
+        advice: list[str] = []
+        if current is not None:
+            reads_text = any(TABLE[voter].needs == "text" for voter in current.parts)
+            advice += current.advice
+            advice += words.advice(vocabulary.sentences, present.takes, vocabulary.typed, reads_text=reads_text)
         return replace(
             info,
             settings=vocabulary.settings,
             usable=current is not None,
             trained=current is not None and current.complete,
-            advice=advice,
+            advice=tuple(advice),
             intents=vocabulary.intents,
             word_folders=tuple(vocabulary.word_folders),
             history=vocabulary.history,

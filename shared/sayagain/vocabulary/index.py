@@ -160,7 +160,8 @@ class Vocabulary(msgspec.Struct, frozen=True, kw_only=True):
         try:
             return msgspec.convert(choices, kind)
         except msgspec.ValidationError as error:
-            raise SayagainError("bad_setting", f"bad setting: {error}") from error
+            hint = " (a threshold is written 0.9, or 90% on the command line)" * ("<= 1.0" in str(error))
+            raise SayagainError("bad_setting", f"bad setting: {error}{hint}") from error
 
 
 class _Header(msgspec.Struct):

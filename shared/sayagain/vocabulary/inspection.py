@@ -24,10 +24,13 @@ CLEAR_RISE_DB = 14  # above the background
 RISE_DB = 8.5  # or above the level that nearly half of the take stays under
 TRIMMED_S = 0.95  # a shorter take may be all speech, with no background to rise above
 
-LONG_PAUSE_S = 0.55  # longer than the pauses inside a command
+LONG_PAUSE_S = 0.55  # longer than most pauses inside a command
+INNER_PAUSE_S = 0.75  # longer than any
 ALIKE = 0.7  # nine in ten repetitions are nearer each other, and nine in ten different words are further
-BENEFIT = 0.1  # added to that by long pauses, and again by many pieces
-LENGTH_RATIO = 1.7  # a repetition is within this factor of the median length
+BENEFIT = 0.1  # added to that by each of a third, fourth and fifth piece; half as much after short pauses
+FEWER_PIECES = 0.8  # must be this much nearer, since pairs of repetitions agree as well as single ones
+LENGTH_RATIO = 2.5  # a repetition, with its breaths and clicks, is within this factor of the median length
+PAIR_RATIO = 1.25  # the same for only two pieces, whose likeness says less
 WORD_S = 0.25  # no word is said faster, on average
 MARGIN_STEPS = 20  # of the room, kept on each side of a repetition
 
@@ -72,20 +75,23 @@ def repetitions(bursts: Bursts, words: Sequence[str]) -> list[slice]:
     Words of a sentence and halves of a halting command do not sound alike, or are too short to hold `words`.
     """
     best: list[slice] = []
-    least = np.inf
+    least, inner_s = np.inf, 0.0
     for pause_s in sorted(set(_pauses_s(bursts.spans))):
-        pieces = _joined(bursts.spans, pause_s)
+        if inner_s > INNER_PAUSE_S:
+            break
+        pieces, inner_s = _joined(bursts.spans, pause_s), pause_s  # The next round leaves this pause uncut.
         lengths_s = np.array([seconds(piece) for piece in pieces])
         usual_s, is_long = np.median(lengths_s), pause_s >= LONG_PAUSE_S
         may_be_words = len(pieces) <= len(words) and (usual_s < WORD_S * len(words) or len(set(words)) == 1)
-        is_even = np.abs(np.log(lengths_s / usual_s)).max() < np.log(LENGTH_RATIO)
+        is_even = np.abs(np.log(lengths_s / usual_s)).max() < np.log(
+            LENGTH_RATIO if len(pieces) > 2 else PAIR_RATIO
+        )
         if may_be_words or not is_even or not (is_long or len(pieces) > 2):
             continue
         apart = np.median(np.diag(distances([outline(bursts.mel[piece]) for piece in pieces]), 1))
-        # Pairs of repetitions agree as well as single ones, so more pieces win a near tie.
-        score = apart / len(pieces) ** 0.15
-        if apart < ALIKE + BENEFIT * (is_long + (len(pieces) > 3)) and score < least:
-            best, least = pieces, score
+        benefit = BENEFIT * min(len(pieces) - 2, 3) * (1 if is_long else 0.5)
+        if apart < min(ALIKE + benefit, FEWER_PIECES * least):
+            best, least = pieces, apart
     return best
 
 

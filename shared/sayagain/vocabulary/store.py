@@ -83,7 +83,8 @@ class Store:
     def listing_stamp(self) -> object:
         """Cheap, and different whenever `names`, or the removals of any vocabulary, may be."""
         folders = [self._root / entry for entry in disk.listing(self._root)]
-        return {folder: (disk.changed_ns(folder), disk.changed_ns(folder / INDEX_FILE)) for folder in folders}
+        marks = (INDEX_FILE, _REMAINS_FILE, "takes")
+        return {folder: [disk.changed_ns(folder / name) for name in marks] for folder in folders}
 
     def stamp(self, vocab: str) -> tuple[int, ...]:
         """Cheap, and different after any change to the vocabulary or its model."""

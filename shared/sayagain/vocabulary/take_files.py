@@ -61,7 +61,7 @@ class TakeFiles:
                 disk.write_all({place: source.read_bytes()})
             else:
                 place.parent.mkdir(parents=True, exist_ok=True)
-                source.replace(place)
+                source.move(place)
                 copies.remove(source)
             copies.append(place)
         let_go = {path.name for path in old_places} - {path.name for path in places}

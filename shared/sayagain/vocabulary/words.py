@@ -47,11 +47,18 @@ def script_for(info: VocabularyInfo, sentences: str, takes: int = 5, speaker: st
     return script(graph_of(sentences), takes, times_said(sentences, counted, info.typed))
 
 
-def advice(sentences: str, takes: Mapping[str, Sized], typed: Collection[str]) -> Iterator[str]:
-    times, spellings = times_said(sentences, takes, typed), graph_of(sentences).spellings
+def advice(
+    sentences: str | None, takes: Mapping[str, Sized], typed: Collection[str], *, reads_text: bool
+) -> Iterator[str]:
+    """`reads_text` is whether the model has a voter that needs no takes."""
+    times = Counter[str]() if sentences is None else times_said(sentences, takes, typed)
+    spellings = {} if sentences is None else graph_of(sentences).spellings
     if few := [text for word, text in spellings.items() if 0 < times[word] < ENOUGH_TAKES]:
         yield f"These words have fewer than {ENOUGH_TAKES} takes, so record more: {listed(few)}."
-    if times and (unsaid := [text for word, text in spellings.items() if not times[word]]):
+    unsaid = [text for word, text in spellings.items() if not times[word]]
+    if not reads_text and (unheard := [*unsaid, *(name for name in typed if not takes[name])]):
+        yield f"These cannot be heard until they are recorded, since no voter reads text: {listed(unheard)}."
+    elif times and unsaid:
         yield f"These words have no takes, and are recognized from their text: {listed(unsaid)}."
 
 
