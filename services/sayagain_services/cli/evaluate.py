@@ -7,7 +7,6 @@ import typer
 
 import sayagain
 from sayagain.errors import SayagainError
-from sayagain.evaluation.outcome import Plan
 from sayagain_services.cli import options
 from sayagain_services.cli.output import plain, print_table, show_progress
 
@@ -37,6 +36,7 @@ def evaluate(
 ) -> None:
     """Test a vocabulary on its own takes, held out in turn, in noise."""
     from sayagain.evaluation import holdout
+    from sayagain.evaluation.outcome import Plan
     from sayagain.evaluation.report import render
 
     if not report.absolute().parent.is_dir():

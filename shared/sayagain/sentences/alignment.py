@@ -17,10 +17,10 @@ from sayagain.audio.spectrum import STEP, STEP_S, WINDOW
 from sayagain.decoding.viterbi import NEVER, USUAL_MOVES, Chains
 from sayagain.features.cepstrum import log_steps
 from sayagain.features.frames import Frames, without_noise
-from sayagain.training.align import MIN_STATES, OUTSIDE_BONUS, STEPS_A_STATE
+from sayagain.training.align import MIN_STATES, OUTSIDE_BONUS
 from sayagain.voters.base import Take
 
-TEMPERATURES = (20, 14, 10, 7, 5, 4, 3, 2.5, 2, 2)  # one for each round
+TEMPERATURES = np.geomspace(30, 2, 16).tolist()  # one for each round
 PRIOR_STEPS = 0.2  # of average speech in every state's mean: a word that is said once matches any sound
 PAUSE_MOVE = 0.02  # the probability of a pause after a word
 AUDIBLE = 1e-3  # of the loudest step's power
@@ -84,7 +84,7 @@ def _flat_start(words: Ints, frames: Frames) -> _Sentence:
 
 
 class _Models:
-    """Each word's states, as many as suit its present length."""
+    """Each word's states, one for each step of its present length: in a sentence, sounds are brief."""
 
     def __init__(self, sentences: Sequence[_Sentence], n_words: int) -> None:
         lengths: list[list[float]] = [[] for _ in range(n_words)]
@@ -92,7 +92,7 @@ class _Models:
             if len(sentence.words) > 1:  # Alone, a word is said more slowly, and its states can be held.
                 for word, length in zip(sentence.words, sentence.lengths(), strict=True):
                     lengths[word].append(length)
-        self._sizes = np.array([max(MIN_STATES, round(np.median(own) / STEPS_A_STATE)) for own in lengths])
+        self._sizes = np.array([max(MIN_STATES, round(np.median(own))) for own in lengths])
         self._firsts = np.cumsum(self._sizes) - self._sizes
         self._sums = np.zeros((self._sizes.sum(), _WHITE.shape[1] + 1), np.float32)  # The last is a count.
         for sentence in sentences:
