@@ -9,24 +9,31 @@ import tempfile
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from sayagain.backend import NewTake
+from sayagain.evaluation.noise import engine_noise
 from sayagain.evaluation.outcome import Plan
-from tests.support.browser import DESKTOP, PHONE, VIEWS, Console, chromium
+from tests.support.browser import DESKTOP, PHONE, VIEWS, Console, chromium, encoded, said
 from tests.support.servers import serve_gateway
 from tests.support.stack import Stack
-from tests.support.takes import FAST, QUICK, VOCAB, new_takes, noisy, try_file
+from tests.support.takes import FAST, QUICK, VOCAB, new_takes, try_file
 from tests.support.tools import ROOT
 
-SAID = {"flaps down": 20, "autopilot off": 6, "gear down": 10}  # with the SNR of each, in dB
+SAID = ("flaps down", "autopilot off", "gear down")
+NOISE_RMS = 0.02
 
 
 def talk(console: Console) -> None:
-    for command, snr_db in SAID.items():
-        console.say(noisy(command, snr_db))
-        expect(console.page.locator("#recent li").first).to_contain_text(command)
+    noise = engine_noise(30, np.random.default_rng(0))
+    console.listen()
+    console.page.evaluate("(wav) => { voice.say(wav, 0); }", encoded(NOISE_RMS * noise / noise.std()))
+    console.page.wait_for_timeout(4000)
+    for command in SAID:
+        console.speak(said(command))
+        expect(console.page.locator("#inspector h2")).to_contain_text(command)
     expect(console.page.locator(VIEWS["Try"]).first).to_be_visible()
 
 
@@ -72,7 +79,6 @@ def main(folder: str | None = None) -> None:
                 tour(console, stack, Path(folder))
             else:
                 talk(console)
-                console.page.locator("h1").click()
                 console.page.screenshot(path=ROOT / "docs" / "console.png")
 
 

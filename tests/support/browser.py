@@ -74,7 +74,7 @@ def _launch(engine: BrowserType, program: str, *flags: str) -> Browser:
 
 @contextmanager
 def chromium() -> Iterator[Browser]:
-    """The headless shell, which costs less than half as much as the whole browser. It grants the microphone."""
+    """The headless shell, which takes far less CPU than the whole browser. It grants the microphone."""
     expect.set_options(timeout=PATIENCE_MS)
     program = require("chromium-headless-shell", *_WHOLE_CHROMIUM)
     with (

@@ -12,14 +12,16 @@ HASTY = """
 from sayagain_services.trainer.finisher import Finisher
 start = Finisher.start
 Finisher.start = lambda self, due: start(self, {k: v for k, v in due.items() if not k.startswith("тест")})
+from sayagain_services.stages import run_stage
+run_stage("trainer")
 """
 
 
 class HastyStack(Stack):
-    """The throwaway `vocab` gets quick training only. Thorough training would start a process for each take."""
+    """The throwaway `vocab` gets quick training only, which saves starting a process for each take."""
 
     def command(self, stage):
-        return nursery.worker_command(stage, HASTY if stage == "trainer" else "")
+        return nursery.worker_command(stage, HASTY) if stage == "trainer" else super().command(stage)
 
 
 @pytest.fixture(scope="package")

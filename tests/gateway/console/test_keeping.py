@@ -15,7 +15,7 @@ def test_strictness_is_set_in_percent_overall_and_for_a_command(stack, visit, ta
     overall.fill("57")
     overall.press("Enter")
     expect(console.notice).to_contain_text("57%")
-    for shown, typed, stored in [("As overall", "99.5", {"gear up": 0.995}), ("99.5%", "", {})]:
+    for shown, typed, stored in [("57%, as overall", "99.5", {"gear up": 0.995}), ("99.5%", "", {})]:
         console.button(f"Strictness of gear up: {shown}").click()
         console.dialog.get_by_label("Lowest confidence").fill(typed)
         console.confirm("Save")

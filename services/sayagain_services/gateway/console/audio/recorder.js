@@ -126,7 +126,7 @@ export function recordButton(label, job, { disabled = false } = {}) {
     h("button", props, LABELS[phase] ?? label),
     microphoneStatus(),
     h("p", { id: "record-hint", class: "hint" },
-      "Hold the button or the space bar while you speak, or press once to start and once to stop."));
+      "Hold the button or the space bar while you speak, or tap to start and stop."));
 }
 
 /** For when the focused control is about to go: the space bar must not land on its neighbour. */

@@ -27,7 +27,7 @@ function strictness(vocabulary) {
   const commands = [...intents, ...commandNames().filter((each) => each !== IGNORE && !word_folders.includes(each))];
   const commandItem = (command) => {
     const threshold = thresholdOf(command);
-    const text = threshold === undefined ? "As overall" : `${inPercent(threshold)}%`;
+    const text = threshold === undefined ? `${inPercent(settings.min_confidence)}%, as overall` : `${inPercent(threshold)}%`;
     const props = { class: threshold === undefined && "quiet", "aria-label": `Strictness of ${command}: ${text}` };
     return item(command, named(command), null, button(text, () => askForThreshold(vocabulary, command), props));
   };

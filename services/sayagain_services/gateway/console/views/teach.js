@@ -16,6 +16,7 @@ export const needsNoVocabulary = true;
 
 const FIRST_VOCABULARY = "my-commands";
 const ENOUGH_TAKES = 3;
+const PLENTY_OF_TAKES = 5;
 
 /** A name as the gateway spells it. */
 const cleaned = (name) => name.trim().replace(/\s+/g, " ").normalize();
@@ -83,7 +84,7 @@ const commandList = (vocabulary) =>
           "aria-label": "Name of a new command", placeholder: "Name a command",
         }),
         h("button", { class: "primary" }, "Add")),
-      checkbox("Recognize it from its text, with no takes", { name: "typed" })),
+      checkbox("Recognize it from its text", { name: "typed" })),
     commandNames().length > 0 &&
       h("ul", { id: "commands", class: "choices" }, commandNames().map((name) => commandItem(vocabulary, name))));
 
@@ -96,11 +97,12 @@ const welcome = () =>
     hint("To start from an exported vocabulary, import it under Settings."));
 
 function guidance({ typed, word_folders }, command) {
-  const lacking = ENOUGH_TAKES - takesOf(command).length;
+  const nTakes = takesOf(command).length;
   if (command === IGNORE) return "Record coughs, noises and words that must never become a command.";
   if (word_folders.includes(command)) return "These takes teach words of your sentences.";
   if (typed.includes(command)) return "This command is recognized from its text. Takes make it surer in noise.";
-  return lacking > 0 ? `Record ${count(lacking, "more take")}.` : "That is enough to try it. Five takes are better.";
+  if (nTakes < ENOUGH_TAKES) return `Record ${count(ENOUGH_TAKES - nTakes, "more take")}.`;
+  return nTakes < PLENTY_OF_TAKES ? `That is enough to try it. ${PLENTY_OF_TAKES} takes are better.` : "";
 }
 
 export function speakerField() {
@@ -114,7 +116,7 @@ export function speakerField() {
 function commandActions(vocabulary, command) {
   const threshold = thresholdOf(command) ?? vocabulary.settings.min_confidence;
   const isCommand = command !== IGNORE && !vocabulary.word_folders.includes(command);
-  return h("div", { class: "row" },
+  return h("div", { class: "row wrap command-actions" },
     command !== IGNORE && button("Rename", () => askToRename(vocabulary.name, command), { class: "quiet" }),
     isCommand && button(`Strictness ${inPercent(threshold)}%`, () => askForThreshold(vocabulary, command), { class: "quiet" }),
     Object.hasOwn(vocabulary.commands, command) &&

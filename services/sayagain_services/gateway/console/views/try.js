@@ -13,6 +13,7 @@ import { inspect, inspector, isBeingInspected } from "./utterance.js";
 
 export const label = "Try";
 
+const STREAM = "console"; // What History and Watch call this source.
 const RECENT = 5;
 const PATIENCE_MS = 20_000;
 const LISTENING = { opening: "Opening the microphone", on: "Listening", finishing: "Finishing" };
@@ -33,7 +34,7 @@ const fail = (vocab, error) => isShown(vocab) && update({ verdict: { failure: er
 async function recognize({ vocab, acting }, wav) {
   if (isShown(vocab)) update({ verdict: { pending: true } });
   try {
-    const options = { query: { live: true, private: !acting }, body: wav, timeoutMs: PATIENCE_MS };
+    const options = { query: { name: STREAM, live: true, private: !acting }, body: wav, timeoutMs: PATIENCE_MS };
     hear(vocab, { result: await json("POST", pathOf(vocab, "/recognize"), options), wav });
   } catch (error) {
     fail(vocab, error);
@@ -44,7 +45,7 @@ const clear = () => update({ verdict: null, inspected: null, notice: null });
 
 function startListening({ vocab, acting }) {
   clear();
-  listen(vocab, { private: !acting }, (heard) => hear(vocab, heard)).catch((error) => fail(vocab, error));
+  listen(vocab, { name: STREAM, private: !acting }, (heard) => hear(vocab, heard)).catch((error) => fail(vocab, error));
 }
 
 /** Why a result was rejected, and what is wrong with its sound. */
