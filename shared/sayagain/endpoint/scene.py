@@ -109,7 +109,7 @@ class Scene:
         )
         lowest_hz, highest_hz = band.carried(self._mel[first:last][self._sounding[first:last]])
         lowest_hz, highest_hz = max(lowest_hz, self._endpoint.lowest_hz), min(highest_hz, self._bandwidth_hz)
-        return Utterance(heard, samples, around, highest_hz, level, lowest_hz)
+        return Utterance(heard, samples, around, highest_hz, level, lowest_hz, self._endpoint.takes_noise)
 
     def _noise_steps(self, power: Floats, start: int, end: int, spoken: Bools | None) -> tuple[Ints, bool]:
         """The steps nearest the speech that hold only noise, and whether there were too few such."""

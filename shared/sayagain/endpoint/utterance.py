@@ -22,6 +22,8 @@ class EndpointConfig(msgspec.Struct, frozen=True):
     pause_s: float = 0.0  # the longest pause inside a command
     bandwidth_hz: int = RATE_HZ // 2
     lowest_hz: int = 0
+    # For each mel band, how many dB the takes' own noise lay below their speech. Empty if they were quiet.
+    takes_noise: bytes = b""
     connected: bool = False  # a command may be several words, with pauses of any length between them
 
 
@@ -52,16 +54,12 @@ class Utterance(msgspec.Struct, frozen=True):
     bandwidth_hz: int
     level: float = 1.0  # the mean square of the loudest 200 ms of speech, within 300-3400 Hz
     lowest_hz: int = 0  # a telephone channel carries nothing below this
+    takes_noise: bytes = b""  # as in the EndpointConfig
 
     @classmethod
     def empty(cls, heard: Heard) -> Utterance:
         nothing = np.zeros(0, np.float32)
         return cls(heard, nothing, nothing, RATE_HZ // 2)
-
-    def with_channel_of(self, other: Utterance) -> Utterance:
-        return Utterance(
-            self.heard, self.samples, self.noise, other.bandwidth_hz, other.level, other.lowest_hz
-        )
 
     @property
     def scorable(self) -> bool:

@@ -17,6 +17,7 @@ from sayagain.voters.table import TABLE
 
 ENOUGH_TAKES = 3
 PAUSE_LEVEL = 0.01  # 20 dB below the speech
+QUIET_TAKES = 0.002  # the noise in them lies 27 dB below the speech
 OUTLINE_POINTS = 12
 ALIKE = 1.6  # two commands' takes are this little further from each other than from their own
 MOST_WARNINGS = 10
@@ -29,7 +30,18 @@ def tuned_endpoint(endpoint: EndpointConfig, commands: Collection[Sequence[Take]
     pause = max(_longest_pause(take) for takes in commands for take in takes)
     band = next(iter(commands))[0].frames.utterance
     endpoint = replace(endpoint, lowest_hz=band.lowest_hz, bandwidth_hz=band.bandwidth_hz)
-    return replace(endpoint, longest_s=float(longest * STEP_S), pause_s=pause * STEP_S)
+    return replace(
+        endpoint,
+        takes_noise=_takes_noise(commands),
+        longest_s=float(longest * STEP_S),
+        pause_s=pause * STEP_S,
+    )
+
+
+def _takes_noise(commands: Collection[Sequence[Take]]) -> bytes:
+    noise = np.median([take.frames.noise.mean(axis=0) for takes in commands for take in takes], axis=0)
+    below_db = (-10 * np.log10(noise + 1e-12)).clip(0, 255).round().astype(np.uint8)
+    return below_db.tobytes() if noise @ VOICE_BAND > QUIET_TAKES else b""
 
 
 def _longest_pause(take: Take) -> int:
