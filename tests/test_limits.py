@@ -14,6 +14,7 @@ import soundfile
 from sayagain import limits
 from sayagain.audio.decode import decode
 from sayagain.audio.wav import to_wav
+from sayagain.queue.messages import MAX_REQUEST_BYTES
 from tests.support.takes import VOCAB, contents, new_takes, refusal
 from tests.support.tools import ROOT, user_env
 
@@ -128,6 +129,7 @@ def test_the_manual_states_the_limits_that_hold():
         f"{limits.MAX_CLIP_S} s",
         f"{limits.MIN_RATE_HZ // 1000} to {limits.MAX_RATE_HZ // 1000} kHz",
         f"{limits.MAX_NAME_CHARS} characters",
+        f"{limits.MAX_HISTORY:,}, for {limits.MAX_HISTORY_HOURS} hours",
         f"{limits.MAX_VOCABULARY_S // 3600} hours",
         *(
             f"| {n:,} |"
@@ -135,7 +137,13 @@ def test_the_manual_states_the_limits_that_hold():
         ),
         *(
             f"{n // limits.MIB:,} MiB"
-            for n in (limits.MAX_AUDIO_BYTES, limits.MAX_VOCABULARY_BYTES, limits.MAX_ARCHIVE_BYTES)
+            for n in (
+                MAX_REQUEST_BYTES,
+                limits.MAX_SENTENCES_BYTES,
+                limits.MAX_AUDIO_BYTES,
+                limits.MAX_VOCABULARY_BYTES,
+                limits.MAX_ARCHIVE_BYTES,
+            )
         ),
     ]
     assert [figure for figure in stated if figure not in page] == []

@@ -4,7 +4,7 @@ from sayagain.audio.decode import decode
 from sayagain.audio.signal import RATE_HZ
 from tests.support.microphone import with_microphone
 from tests.support.stack import wait_for
-from tests.support.takes import VOCAB, spoken, take_folder, try_file
+from tests.support.takes import VOCAB, new_takes, spoken, take_folder, try_file
 from tests.support.tools import sayagain, user_env
 
 
@@ -13,7 +13,7 @@ def test_enroll_without_waiting_leaves_the_hybrid_training_behind_it(home, tmp_p
     (takes / "gear down" / "notes.txt").write_text("a little hoarse")
     done = sayagain("enroll", takes, "--vocab", VOCAB, "--no-wait", env=user_env(home.store.path))
     assert 'Added 5 takes to "cockpit" (5 there already)' in done.stdout, done.stderr
-    assert "training behind it" in done.stdout
+    assert ("training behind it" in done.stdout, "is ready" in done.stdout) == (True, False)
     assert "notes.txt" in done.stderr
     assert home.recognize(VOCAB, try_file("gear down")).best == "gear down"
     wait_for(lambda: home.describe(VOCAB).trained, "the background training")
@@ -40,6 +40,16 @@ def test_record_keeps_whole_takes_and_asks_again_for_a_clipped_one(quick_home, t
     samples = decode(quick_home.take_audio(VOCAB, "autopilot off", take.id)).samples
     assert (samples**2).sum() > 0.99 * (good**2).sum()
     assert quick_home.recognize(VOCAB, try_file("autopilot off", 2)).best == "autopilot off"
+
+
+def test_record_prompts_the_sentences_whose_words_need_takes(quick_home, tmp_path):
+    gear = "language: en\nintents: {gear: {data: [{sentences: ['gear (up|down)']}]}}"
+    quick_home.enroll(VOCAB, new_takes(["gear down"], 2), sentences=gear, wait=False)
+    env = with_microphone(user_env(quick_home.store.path), tmp_path, spoken(["gear down"], 1.5))
+    done = sayagain("record", "--vocab", VOCAB, "--takes", 3, env=env)
+    assert '1 of 1: "gear down"' in done.stderr
+    takes = quick_home.describe(VOCAB).commands["gear down"]
+    assert [take.source for take in takes] == ["file", "file", "microphone"]
 
 
 def test_record_gives_up_on_a_muted_microphone_and_says_why(tmp_path):

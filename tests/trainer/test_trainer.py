@@ -111,6 +111,18 @@ def test_a_killed_trainers_work_is_redone_while_the_last_model_serves(own):
     assert own.client.recognize("copy", CLIP).error.code == "unknown_vocabulary"
 
 
+def test_a_request_is_tried_again_if_its_trainer_dies_in_the_middle(own):
+    done, queue = [], Queue(requests.QUEUE, own.db, serializer=requests.Serializer)
+    creating = threading.Thread(target=lambda: done.append(own.client.create("again")))
+    with quiet_home(own.home).store.editing("again"):  # The trainer waits for this lock.
+        creating.start()
+        wait_for(lambda: own.db.zcard(queue.started_job_registry.key), "the job to begin")
+        own.kill("trainer")
+    creating.join()
+    assert [info.name for info in done] == ["again"]
+    own.client.remove("again", purge=True)
+
+
 def test_changes_made_in_the_home_folder_are_published(own):
     home = quiet_home(own.home)
     home.configure("local", QUICK)

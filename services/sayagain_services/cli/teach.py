@@ -8,8 +8,9 @@ import typer
 
 import sayagain
 from sayagain.errors import SayagainError
+from sayagain.wording import count, listed
 from sayagain_services.cli import options
-from sayagain_services.cli.output import count, note, plain, show_progress
+from sayagain_services.cli.output import note, plain, show_progress
 
 if TYPE_CHECKING:
     from sayagain.backend import Enrollment, NewTake, VocabularyInfo
@@ -39,7 +40,6 @@ def enroll(
 ) -> None:
     """Add the takes in DIR/COMMAND/ or DIR/SPEAKER/COMMAND/, and train on them."""
     from sayagain.vocabulary.folder import scan_path
-    from sayagain.vocabulary.words import listed
 
     takes = scan_path(path, command, noise_channel, speaker)
     if takes.skipped:
@@ -99,7 +99,8 @@ def record(
     try:
         with sayagain.open_microphone(device, noise_channel=noise_channel) as (chunks, pcm):
             heard = record_takes(chunks, pcm, sentences=command is None)
-            note("Say each line, and wait for the next. Ctrl-C stops, and keeps what was said.")
+            stopping = "stops, and keeps what was said" if command is None else "discards them all"
+            note(f"Say each line, with a pause after it. Ctrl-C {stopping}.")
             for number, line in enumerate(lines, 1):
                 note(f'{number} of {len(lines)}: "{line}"')
                 while (take := next(heard, None)) is not None and take[1] is not None:
@@ -109,7 +110,7 @@ def record(
                 name = f"take {number}"
                 recorded.append(sayagain.NewTake(line, take[0], name, noise_channel, speaker, "microphone"))
     except (KeyboardInterrupt, SayagainError) as stop:
-        if not recorded:
+        if command is not None or not recorded:  # A script is long, and goes on from here next time.
             raise
         note(f"Stopped after {count(len(recorded), 'take')}. {stop}")
     _enroll(vocab, recorded, wait)

@@ -11,8 +11,9 @@ import typer
 
 import sayagain
 from sayagain.errors import SayagainError
+from sayagain.wording import count
 from sayagain_services.cli import options
-from sayagain_services.cli.output import count, note, plain, print_json, print_table, show_progress
+from sayagain_services.cli.output import note, plain, print_json, print_table, show_progress
 from sayagain_services.cli.teach import Speaker, print_enrollment, print_outcome
 
 if TYPE_CHECKING:
@@ -294,7 +295,7 @@ def parse_changes(changes: list[str]) -> dict[str, Any]:
             raise SayagainError(
                 "bad_setting", f"expected KEY=VALUE, such as min_confidence=90%, not {change!r}"
             )
-        value = options.voter_list(text or None) if group == "voters" else _value(text.strip())
+        value = options.voter_list(text) if group == "voters" else _value(text.strip())
         if dot:
             patch[group][field] = value
         else:

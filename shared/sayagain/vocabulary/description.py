@@ -11,6 +11,7 @@ from sayagain.vocabulary import words
 from sayagain.vocabulary.index import INDEX_FILE, THRESHOLDS, Take, Vocabulary
 from sayagain.vocabulary.store import Store
 from sayagain.voters.table import TABLE
+from sayagain.wording import count, listed
 
 
 def take_info(command: str, take: Take, *, missing: bool = False) -> TakeInfo:
@@ -57,7 +58,9 @@ def describe(store: Store, vocab: str) -> VocabularyInfo:
         if current is not None:
             reads_text = any(TABLE[voter].needs == "text" for voter in current.parts)
             advice += current.advice
-            advice += words.advice(vocabulary.sentences, present.takes, vocabulary.typed, reads_text=reads_text)
+            advice += words.advice(
+                vocabulary.sentences, present.takes, vocabulary.typed, reads_text=reads_text
+            )
         return replace(
             info,
             settings=vocabulary.settings,
@@ -89,9 +92,7 @@ def missing_takes(vocabulary: Vocabulary, present: Vocabulary) -> str | None:
     lacking = {c: n for c, takes in vocabulary.takes.items() if (n := len(takes) - len(present.takes[c]))}
     if not lacking:
         return None
-    return (
-        f"missing or damaged: {words.count(sum(lacking.values()), 'take')} of {words.listed(list(lacking))}"
-    )
+    return f"missing or damaged: {count(sum(lacking.values()), 'take')} of {listed(list(lacking))}"
 
 
 def _file_problems(store: Store, vocabulary: Vocabulary, present: Vocabulary) -> Iterator[str]:
@@ -99,7 +100,7 @@ def _file_problems(store: Store, vocabulary: Vocabulary, present: Vocabulary) ->
     if missing := missing_takes(vocabulary, present):
         yield f"In {takes}, {missing}. Put the files back, enroll them again, or remove those takes."
     if strays := store.files(vocabulary.name).strays(vocabulary):
-        names = words.listed([str(path.relative_to(takes)) for path in strays])
+        names = listed([str(path.relative_to(takes)) for path in strays])
         yield (
             f"{takes} holds files that are not enrolled: {names.encode(errors='replace').decode()}. "
             "Enroll that folder, or erase them with `sayagain vocab purge`."

@@ -10,6 +10,7 @@ from sayagain.settings import IGNORE
 from sayagain.vocabulary import words
 from sayagain.vocabulary.index import HISTORY, THRESHOLDS, Vocabulary, merge_patch
 from sayagain.vocabulary.removals import set_aside, with_sentences_set_aside
+from sayagain.wording import listed
 
 
 def add_commands(vocabulary: Vocabulary, commands: Iterable[str], *, typed: bool) -> Vocabulary:
@@ -85,7 +86,7 @@ def merge(vocabulary: Vocabulary, archived: Vocabulary, notes: list[str]) -> Voc
         notes.append(f'"{vocabulary.name}" keeps its own sentences, and those of the archive are left out.')
     known, offered = merged.commands, archived.settings.command_min_confidence
     if unmatched := [command for command in offered if command not in known]:
-        notes.append(f"These thresholds match no command, and are left out: {words.listed(unmatched)}.")
+        notes.append(f"These thresholds match no command, and are left out: {listed(unmatched)}.")
     thresholds = {command: value for command, value in offered.items() if command in known}
     choices = {key: value for key, value in archived.choices.items() if key not in (HISTORY, THRESHOLDS)}
     if not vocabulary.is_trainable:
@@ -107,7 +108,7 @@ def consequences(before: Vocabulary, after: Vocabulary) -> Iterator[str]:
         yield "The sentences were replaced. For a day, `sayagain vocab undo` brings the old ones back."
     taught_before = before.word_folders
     if taught := [name for name in after.word_folders if name not in taught_before]:
-        yield f"These folders teach words of the sentences, and are not commands: {words.listed(taught)}."
+        yield f"These folders teach words of the sentences, and are not commands: {listed(taught)}."
     old, new = before.settings, after.settings
     if new.min_confidence < old.min_confidence:
         yield f"The archive lowered the threshold from {old.min_confidence:.0%} to {new.min_confidence:.0%}."

@@ -31,7 +31,7 @@ from sayagain.vocabulary.keeper import Keeper
 from sayagain.vocabulary.names import clean_name, unknown_vocabulary
 from sayagain.vocabulary.store import Store
 from sayagain.vocabulary.takes import Intake
-from sayagain.vocabulary.words import count
+from sayagain.wording import count
 
 Edit = Callable[[Vocabulary], Vocabulary]
 

@@ -16,7 +16,7 @@ UNLIKE = "it does not sound like the other takes"
 FEWEST = 3  # of two takes, nobody can say which is the odd one
 MOST = 24  # compared at once, since the work grows with the square of their number
 # A take is odd if its nearest neighbour is further than both of these. Lower values mark more good takes.
-FAR = 0.7
+FAR = 0.8
 TIMES_USUAL = 1.45  # of the distance between the other takes and their own nearest neighbours
 
 

@@ -1,17 +1,17 @@
 """Which takes teach the words of a vocabulary's sentences, and which words still need some."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sized
 from typing import TYPE_CHECKING
 
 from sayagain.backend import VocabularyInfo
 from sayagain.settings import IGNORE
+from sayagain.wording import listed
 
 if TYPE_CHECKING:
     from sayagain.grammar import Graph
 
 ENOUGH_TAKES = 3
-_NAMES_SHOWN = 12
 
 
 def graph_of(sentences: str) -> Graph:
@@ -60,12 +60,3 @@ def advice(
         yield f"These cannot be heard until they are recorded, since no voter reads text: {listed(unheard)}."
     elif times and unsaid:
         yield f"These words have no takes, and are recognized from their text: {listed(unsaid)}."
-
-
-def listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    return ", ".join(f'"{name}"' for name in names[:_NAMES_SHOWN]) + more
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
