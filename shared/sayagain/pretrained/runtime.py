@@ -42,7 +42,10 @@ class Program:
         self._local = threading.local()
 
     def __call__(self, *inputs: NDArray[Any]) -> tuple[NDArray[Any], ...]:
-        """The outputs are overwritten by this thread's next call."""
+        """The inputs must be contiguous float32. The outputs are overwritten by this thread's next call."""
         if not hasattr(self._local, "request"):
             self._local.request = self._compiled.create_infer_request()
-        return tuple(self._local.request.infer(inputs, share_inputs=True, share_outputs=True).to_tuple())
+        request = self._local.request
+        # Handing `infer` the arrays themselves takes a fifth as long again as one token's pass.
+        request.set_input_tensors({i: ov.Tensor(own, shared_memory=True) for i, own in enumerate(inputs)})
+        return tuple(request.infer(share_outputs=True).to_tuple())

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import log_softmax
 
 from sayagain.arrays import Floats
 from sayagain.pretrained.decoder import ROOT, Tree
@@ -52,6 +53,8 @@ class Found(NamedTuple):
 
 def search(tree: Tree, lexicon: Lexicon, prompt: Sequence[int], end: int, beam: Beam) -> Found:
     log_probs, looks = (rows[-1:] for rows in tree.grow(prompt, range(ROOT, len(prompt) - 1)))
+    # The endpoint stage heard speech, though a model may doubt that there is any in so short a clip.
+    log_probs = log_softmax(np.where(np.arange(log_probs.shape[1]) == end, -np.inf, log_probs), axis=1)
     active, ended, broken = [Writing(0.0, lexicon.START, ROOT)], dict[bytes, Writing](), -np.inf
     while True:
         longer: dict[bytes, Writing] = {}

@@ -64,6 +64,8 @@ def forms(word: str, language: str) -> list[str]:
     # A rare letter takes several tokens, which cannot be folded one by one.
     accented = "".join(filter(_is_said, word.lower())) if word.isalpha() else ""
     found = [own, accented, *map("".join, islice(product(*parts), MOST_FORMS))]
+    if language == "en" and re.search(".([cfkp]|[cs]h|ss)ed$", own):  # "iced tea" is said as "ice tea".
+        found += [own[:-1], own[:-2]]
     return [form for form in dict.fromkeys(found) if form]
 
 
