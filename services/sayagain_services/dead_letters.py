@@ -10,7 +10,7 @@ from sayagain.queue import keys
 from sayagain.queue.calls import decode_result
 from sayagain.queue.catalog import Catalog
 from sayagain.queue.link import Entry, Link, entries
-from sayagain.queue.messages import MAX_AGE_S, Ticket, pack, unpack
+from sayagain.queue.messages import Ticket, pack, unpack
 from sayagain.queue.scripts import Script
 from sayagain.result import Result
 
@@ -58,7 +58,7 @@ def _revived(link: Link, stage: str, entry: Entry) -> tuple[str, dict[bytes, byt
     stream = keys.SOURCES[stage]
     fields = {name: value for name, value in entry.fields.items() if not name.startswith(b"dead:")}
     if stream == keys.CAPTURE:
-        return stream, fields | {b"age_s": b"%d" % MAX_AGE_S}
+        return stream, fields | {b"age_s": b"%d" % keys.KEPT_DEAD_S}  # No deadline is longer.
     ticket = unpack(fields.get(b"ticket", b""), Ticket)
     if ticket.expires_at is not None:
         ticket = replace(ticket, expires_at=ticket.heard_at)

@@ -40,7 +40,7 @@ def test_the_documented_rules_allow_all_that_sayagain_does(redis_url, user_url, 
             wait_for(lambda: len(client.history(VOCAB)) == 2 and hook.taken, "the history and the webhook")
             stack.db.xadd(keys.BALLOTS, {"ticket": b"\x82\xa2id\xa1a\xa6format\x63"})
             dead_letters.replay(client.link, *wait_for(lambda: list(dead_letters.letters(client.link))))
-            assert client.status().stages["vote"].workers == 1
+            wait_for(lambda: [w.voters for w in client.status().workers if w.voters] == [("gmm", "hmm")])
             assert overview.recent_results(client.link).count >= 3
             client.remove(VOCAB)
     assert Link(redis_url)("ACL", "LOG") == []

@@ -5,6 +5,7 @@ import shutil
 import signal
 import time
 
+import numpy as np
 import pytest
 import redis
 
@@ -252,6 +253,25 @@ def test_a_stream_rides_out_a_restart_of_redis(own):
 
     calm, broken = (own.client.listen(VOCAB, c, PcmFormat(16_000), live=False) for c in ([pcm], chunks()))
     assert [result.best for result in broken] == [result.best for result in calm]
+
+
+def test_live_audio_stays_off_the_disk_and_its_stream_outlives_a_restart_of_redis(own):
+    hiss = np.random.default_rng(1).integers(-30, 30, 16_000, np.int16).tobytes()
+
+    def chunks():
+        yield hiss
+        wait_for(lambda: own.db.hlen(keys.CHECKPOINTS))
+        own.restart_redis()
+        on_disk.extend(file.read_bytes() for file in own.redis.folder.glob("appendonlydir/*"))
+        yield to_pcm(spoken(["gear up"]))
+
+    on_disk = []
+    heard = [
+        result.best or result.error.code for result in own.client.listen(VOCAB, chunks(), PcmFormat(16_000))
+    ]
+    assert heard == ["lost_audio", "gear up"]
+    assert on_disk
+    assert not any(hiss in data for data in on_disk)
 
 
 def test_a_stream_that_stalled_and_then_sent_its_backlog_keeps_its_age(own):

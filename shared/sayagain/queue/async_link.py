@@ -15,7 +15,7 @@ class AsyncLink:
 
     def __init__(self, url: str) -> None:
         self._pool = redis.asyncio.ConnectionPool.from_url(url, **OPTIONS)
-        self._connection = self._pool.get_available_connection()
+        self._connection = self._pool.get_available_connection()  # type: ignore[no-untyped-call]
         self._loaded: set[Script] = set()
 
     async def run(self, *commands: Command) -> list[Any]:

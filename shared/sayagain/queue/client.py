@@ -1,9 +1,9 @@
 """The workers behind one Redis, as a `Backend`."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
-from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -24,6 +24,7 @@ from sayagain.result import Result
 
 _WINDOW = 96  # Files in flight: enough to fill every stage's batch.
 _WINDOW_BYTES = 64 * limits.MIB
+_LOOK_S = 0.5  # Between looks at the workers.
 _POLL_S = 0.1  # Between looks at a thread that sends a stream.
 
 
@@ -33,6 +34,7 @@ class Client(RemoteLibrary):
     def __init__(self, url: str, *, timeout_s: float = 60.0) -> None:
         super().__init__(url)
         self.timeout_s = timeout_s
+        self._stalled: tuple[float, list[str]] = -math.inf, []  # when it was last asked, and the answer
 
     def __enter__(self) -> Self:
         return self
@@ -144,7 +146,13 @@ class Client(RemoteLibrary):
         return sender
 
     def patience(self) -> Patience:
-        return Patience(self.timeout_s, partial(stalled_stages, self.link))
+        return Patience(self.timeout_s, self._stalled_stages)
+
+    def _stalled_stages(self) -> list[str]:
+        """Hundreds of calls may be waiting, most of all when the workers are behind. They share one look."""
+        if time.monotonic() - self._stalled[0] > _LOOK_S:
+            self._stalled = time.monotonic(), stalled_stages(self.link)
+        return self._stalled[1]
 
     def _recognize_all(self, files: Iterable[bytes | str | Path], options: Options) -> Iterator[Result]:
         inbox, patience, waiting = Inbox(), self.patience(), enumerate(files)

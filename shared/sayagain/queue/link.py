@@ -150,7 +150,8 @@ class Link:
         self._pool.disconnect(inuse_connections=False)
 
     def _exchange(self, commands: tuple[Command, ...], loaded: set[Script]) -> list[Any]:
-        connection, replies = self._pool.get_connection(), []
+        connection: Any = self._pool.get_connection()  # redis-py gives its methods no types.
+        replies = []
         try:
             packed = connection.pack_commands([spell(command, loaded) for command in commands])
             connection.send_packed_command(packed, check_health=False)

@@ -2,8 +2,8 @@
 
 import msgspec
 
+from sayagain.backend import Training
 from sayagain.queue import keys
-from sayagain.queue.catalog import Training
 from sayagain.queue.link import Link, pairs
 from sayagain.queue.messages import unpack
 from sayagain.queue.scripts import Script

@@ -1,7 +1,7 @@
 -- Returns 1 if results that came after the entry id `after` may have been trimmed or lost.
 -- @args after
 -- @uses writing
-if after == '0' then return 0 end
+if after == '0' or after == '0-0' then return 0 end
 if #redis.call('XRANGE', $RESULTS, after, after) > 0 then return 0 end
 if redis.call('EXISTS', $RESULTS) == 0 then return 1 end
 local newest = fields_of(redis.call('XINFO', 'STREAM', $RESULTS))['last-generated-id']
