@@ -108,5 +108,7 @@ def _conformed(chunks: Iterable[Floats], survey: _Survey, rate_hz: int) -> Audio
 
 def _mixed(chunk: Floats, mix: Floats, offset: np.float32) -> Floats:
     """`chunk @ mix - offset`. With so few columns, a matrix product takes several times as long."""
-    samples: Floats = sum((chunk[:, channel] * mix[channel] for channel in np.flatnonzero(mix)), -offset)
+    samples = np.full(len(chunk), -offset, np.float32)
+    for channel in np.flatnonzero(mix):
+        samples += chunk[:, channel] * mix[channel]
     return samples

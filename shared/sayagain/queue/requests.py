@@ -1,7 +1,8 @@
 """Requests to the trainer: each is one call of a `Teaching` method, run as an RQ job.
 
 RQ queues the job, retries it if a trainer dies of it, and carries the answer. The arguments wait beside the
-job, in a hash, because RQ compresses a job's own each time that it saves it, which is slow for audio.
+job, in a hash, because RQ compresses a job's own each time that it saves it. For takes, once costs
+nearly as much CPU as training a quick voter on them.
 """
 
 import inspect

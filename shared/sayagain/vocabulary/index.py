@@ -31,7 +31,7 @@ class Take(msgspec.Struct, frozen=True, omit_defaults=True):
     duration_s: float
     noise_channel: int | None = None
     warnings: tuple[Warning, ...] = ()
-    added_at: float | None = None
+    added_at: Annotated[float, msgspec.Meta(ge=0, le=1e11)] | None = None
     source: Source = "file"
     speaker: str | None = None
     odd: str | None = None  # how it differs from its command's other takes
@@ -197,14 +197,14 @@ def dump_index(vocabulary: Vocabulary) -> bytes:
 def load_index(data: bytes, where: str) -> Vocabulary:
     """People edit this file, so it may come with a byte-order mark, in UTF-16, or with decomposed names."""
     try:
-        fields = json.loads(data)
-        found = msgspec.convert(fields, _Header).format
+        text = data.decode(json.detect_encoding(data))
+        found = msgspec.json.decode(text, type=_Header).format
         if not 1 <= found <= INDEX_FORMAT:
             raise SayagainError(
                 "unknown_format",
                 f"{where} has format {found}, and this sayagain reads up to {INDEX_FORMAT}: upgrade it",
             )
-        index = msgspec.convert(fields, Vocabulary)
+        index = msgspec.json.decode(text, type=Vocabulary)
     except (ValueError, RecursionError) as error:
         raise SayagainError("damaged_vocabulary", f"{where} is damaged: {error}") from error
     try:

@@ -91,7 +91,7 @@ def repetitions(bursts: Bursts, words: Sequence[str]) -> list[slice]:
         apart = np.median(np.diag(distances([outline(bursts.mel[piece]) for piece in pieces]), 1))
         benefit = BENEFIT * min(len(pieces) - 2, 3) * (1 if is_long else 0.5)
         if apart < min(ALIKE + benefit, FEWER_PIECES * least):
-            best, least = pieces, apart
+            best, least = pieces, float(apart)
     return best
 
 
