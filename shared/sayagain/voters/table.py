@@ -26,6 +26,7 @@ TABLE: dict[Voter, Row] = {
     "hmm": Row("templates", "quick"),
     "hybrid": Row("network", "slow"),
     "kohonen": Row("templates", "quick", variants=True),
+    "text": Row("text", "quick", needs="text"),
 }
 
 VOTERS = tuple(TABLE)
