@@ -10,8 +10,8 @@ from sayagain.typed.search import Beam
 
 # Whisper has tokens for 42 more, but its makers found that it gets most of their words wrong.
 COVERED = (  # noqa: SIM905
-    "af ar az be bg bs ca cs cy da de el en es et fa fi fr gl he hi hr hu hy id is it ja kk kn ko lt lv mi mk "
-    "mr ms ne nl no pl pt ro ru sk sl sr sv sw ta th tl tr uk ur vi zh"
+    "af ar az be bg bs ca cs cy da de el en es et fa fi fr gl he hi hr hu hy id is it ja kk kn ko lt lv mi "
+    "mk mr ms ne nl no pl pt ro ru sk sl sr sv sw ta th tl tr uk ur vi zh"
 ).split()
 _SYNONYMS = {"nb": "no", "nn": "no", "iw": "he", "fil": "tl"}
 
