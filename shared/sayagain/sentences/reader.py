@@ -19,6 +19,7 @@ from sayagain.voters.base import Connected, Recognizer, Scores
 from sayagain.voters.table import TABLE, Family, Voter
 
 MOST_HYPOTHESES = 16
+NOISY_DB = (14.0, 26.0)  # the step penalty fades out between these SNRs
 FILLER_STATES = 6  # a word with no takes lasts at least so many steps
 
 
@@ -27,6 +28,7 @@ class SearchConfig(NamedTuple):
 
     scale: float  # log-odds for each unit of the emissions: neighbouring steps are far from independent
     word_penalty: float  # more inserts fewer words into noise, and loses more short ones
+    step_penalty: float  # the same for each step of a word, and only in noise, which may be other voices
     edge_penalty: float  # less follows hurried speech, and tells words apart less by their ends
     moves_weight: float  # of the chains' own moves, which keep a word near its usual length
     filler_penalty: float  # a step of a word with no takes scores this much below the best sound
@@ -35,10 +37,15 @@ class SearchConfig(NamedTuple):
 
 CONFIGS: dict[Family, SearchConfig] = {
     "templates": SearchConfig(
-        scale=0.08, word_penalty=3.0, edge_penalty=0.4, moves_weight=0.15, filler_penalty=0.5
+        scale=0.08,
+        word_penalty=1.0,
+        step_penalty=0.0,
+        edge_penalty=0.4,
+        moves_weight=0.12,
+        filler_penalty=0.5,
     ),
     "network": SearchConfig(
-        scale=0.3, word_penalty=2.0, edge_penalty=0.5, moves_weight=0.3, filler_penalty=0.5
+        scale=0.3, word_penalty=5.0, step_penalty=0.55, edge_penalty=2.0, moves_weight=0.3, filler_penalty=0.5
     ),
 }
 
@@ -83,7 +90,9 @@ class Reader:
         return replace(self._voter.score(frames) if self._has_wholes else unscored, reading=self.read(frames))
 
     def read(self, frames: Frames) -> Reading:
+        snr_db = frames.utterance.heard.snr_db or 0.0
         heard = self._voter.emissions(frames) * np.float32(self._config.scale)
+        heard -= np.float32(self._config.step_penalty * np.interp(snr_db, NOISY_DB, (1, 0)))
         best_sound = heard.max(axis=1, initial=0)
         filler = np.repeat(
             best_sound[:, None] - np.float32(self._config.filler_penalty), FILLER_STATES, axis=1
