@@ -39,7 +39,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     multi_speaker: bool = False  # the takes are several people's, so the speaker may be none of them
     reads_waveform: bool = False  # some voter needs the samples as well as the frames
     sentences: str | None = None  # the text of sentences.yaml
-    typed: tuple[str, ...] = ()  # commands that have no takes: each is a sentence of its own name
+    typed: tuple[str, ...] = ()  # commands that were typed: each is a sentence of its own name
     unavailable: tuple[Voter, ...] = ()  # voters that could not be trained, for want of a download, say
     advice: tuple[str, ...] = ()  # for the user: commands that sound alike, too few takes
 

@@ -49,8 +49,7 @@ def train(
     raise, to abandon the work. The model has version 0: its store numbers it.
     """
     report = progress or (lambda doing, share: None)
-    untaught = tuple(name for name in typed if not takes.get(name))
-    graph = compile_grammar(sentences, untaught) if sentences is not None or untaught else None
+    graph = compile_grammar(sentences, tuple(typed)) if sentences is not None or typed else None
     grammar = None if sentences is None else compile_grammar(sentences)
     said = {
         name: words
@@ -81,7 +80,7 @@ def train(
         n_takes=median(map(len, (commands or taught).values())) if taught else 0,
         multi_speaker=training_set.multi_speaker,
         sentences=sentences,
-        typed=untaught,
+        typed=tuple(typed),
         advice=advise(commands) if commands else (),
     )
     model, marks = Model(manifest, {}), fingerprints(aligned, takes)
