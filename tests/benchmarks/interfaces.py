@@ -22,6 +22,7 @@ from sayagain.audio.signal import RATE_HZ, PcmFormat
 from sayagain.audio.wav import to_wav
 from sayagain.backend import Backend
 from sayagain_services.stages import wanted_stages
+from tests.benchmarks import workers
 from tests.benchmarks.bench import LOW_EFFORT, Bench, Trained, table
 from tests.benchmarks.workers import CHUNK_S
 from tests.support.servers import await_port
@@ -142,7 +143,7 @@ def run(bench: Bench) -> None:
     trained = bench.shaped[sizes.usual]
     short, long = (_files(bench, f"{s}s", bench.clips(s, 1 + sizes.repeats)) for s in (1, 10))
     recording_s = 4 * sizes.stream_s
-    (recording,) = _files(bench, "stream", [to_wav(bench.recording(recording_s))])
+    (recording,) = _files(bench, "stream", [to_wav(workers.recording(bench.speaker, recording_s))])
     cases = {f"{shape}, 1 s": (str(shape), short) for shape in sizes.shapes}
     cases[f"{sizes.usual}, 10 s"] = trained.vocab, long
 

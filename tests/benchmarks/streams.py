@@ -67,7 +67,9 @@ def run(bench: Bench) -> None:
     from tests.benchmarks import peers
 
     count, seconds = bench.sizes.streams, bench.sizes.stream_s
-    tracks = [to_pcm(bench.recording(seconds, number)) for number in range(min(count, TRACKS))]
+    tracks = [
+        to_pcm(workers.recording(bench.speaker, seconds, number)) for number in range(min(count, TRACKS))
+    ]
     decoder, cores_each = peers.sphinx_decoder(bench.speaker.commands), {}
     sample = tracks[: len(bench.corpus.noise_kinds)]
     for name, listen in ((GATED, peers.sphinx_listen), (UNGATED, peers.sphinx_decode)):
