@@ -21,8 +21,7 @@ def on_connect(client, *_):
 def on_message(_client, _data, message):
     global position, heading
     result = json.loads(message.payload)
-    late = result["expires_at"] is not None and time.time() > result["expires_at"]
-    if late or result["entry"] in seen:  # A command may be delivered twice.
+    if time.time() > result["expires_at"] or result["entry"] in seen:  # It is late, or a repeat.
         return
     seen.add(result["entry"])
     command = result["command"]

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 seen = set()
 
@@ -19,6 +19,6 @@ class Receiver(BaseHTTPRequestHandler):
         self.end_headers()
 
 
-server = HTTPServer(("127.0.0.1", int(sys.argv[1])), Receiver)
+server = ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Receiver)
 print("ready", flush=True)
 server.serve_forever()

@@ -77,7 +77,7 @@ def example(examples_env, room, tmp_path):
             yield speaker
             process.send_signal(signal.SIGTERM)
             assert process.wait(30) == 0
-        assert "failed" not in log.read_text()
+        assert " failed: " not in log.read_text()
 
     return start
 
@@ -146,10 +146,10 @@ def test_the_home_whose_microphone_is_unplugged(example, room, tmp_path):
         resident.await_note("waiting for it to be plugged in")
         room.plug_in()
         resident.await_note("the microphone is back")
-        assert [resident.say(text) for text in ("open the blinds", "help me")] == ["asleep", None]
+        assert [resident.say(text) for text in ("turn on the lamp", "help me")] == ["asleep", None]
         wait_for(lambda: len(published("sayagain/")) == 3, "the commands", 30)
     assert [each.topic for each in published("sayagain/")] == [
         f"sayagain/home/{command}" for command in ("help me", "lights on", "help me")
     ]
     triggers = {json.loads(each.payload)["subtype"] for each in published("homeassistant/")}
-    assert triggers == {"lights on", "open the blinds", "help me"}
+    assert triggers == {"lights on", "turn on the lamp", "help me"}

@@ -16,7 +16,7 @@ from tests.support.tools import require
 COMMANDS = {
     "cockpit": ("gear up", "raise the gear", "gear down", "brakes on", "brakes off", "eject", "confirm"),
     "robot": ("forward", "stop", "use the arm", "use the wheels", "let go", "confirm"),
-    "home": ("computer", "never mind", "lights on", "open the blinds", "help me"),
+    "home": ("computer", "never mind", "lights on", "turn on the lamp", "help me"),
 }
 DIGITS = ("zero", "two", "seven")
 SENTENCES = """\

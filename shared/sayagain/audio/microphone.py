@@ -21,7 +21,7 @@ from sayagain.errors import SayagainError
 _CHUNK_S = 0.02
 _BACKLOG_S = 30  # Kept for a reader that has stalled. Its commands expire long before.
 _SILENT_DEVICE_S = 3.0  # An unplugged device just stops calling back.
-_RETRY_S = 0.5  # Between looks for one that is unplugged.
+_RETRY_S = 1.0  # Between looks for one that is unplugged.
 
 _log = logging.getLogger(__name__)
 
@@ -100,9 +100,9 @@ class _Microphone:
         self._device.close()
 
     def chunks(self, device: int | str | None, *, reconnect: bool) -> Iterator[bytes]:
+        self._until, expected = time.monotonic(), 1
         with _explained():
             self._stream.start()  # Only now, or what was said while a model loaded would be acted on late.
-        self._until, expected = time.monotonic(), 1
         while not self._closed.is_set():
             if (block := self._next()) is None:
                 if not reconnect:
