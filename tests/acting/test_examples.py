@@ -84,7 +84,7 @@ def example(examples_env, room, tmp_path):
 
 def test_the_simulator(example, tmp_path):
     def keys():
-        return [key for key in screen.keys() if "Scroll" not in key]
+        return [key for key in screen.key_events() if "Scroll" not in key]
 
     with virtual_screen(tmp_path) as screen:
         with example("simulator", **screen.env) as pilot:

@@ -114,7 +114,7 @@ HAPPENINGS += [
     for word in ("eject", "heading")
     for between in HAPPENINGS[::3]
 ]
-# Each event has a pause before it, and may be overtaken: a result comes after what happened during its speech.
+# Each event has a pause before it. A result comes after whatever happened during its speech and its delay.
 TIMED = [
     [(event, *timing) for event in events]
     for events in HAPPENINGS

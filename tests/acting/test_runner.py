@@ -86,8 +86,9 @@ def test_a_slow_action_is_reported_and_delays_only_its_own_sequence(load, monkey
     ],
 )
 def test_a_failure_is_reported_and_ends_only_its_own_sequence(load, action, problem):
+    action = action.replace("CLOSED", str(free_port()))
     profile = load(f"""vocab = "cockpit"
-        commands.heading = {{ {action.replace("CLOSED", str(free_port()))}, then = [{{ run = {logs("never")} }}] }}
+        commands.heading = {{ {action}, then = [{{ run = {logs("never")} }}] }}
         commands.stop.run = {logs("stop")}
         on.failure.run = {logs("failed")}""")
     run = Run(profile, [heard("heading"), heard("stop")])

@@ -22,7 +22,7 @@ class Screen:
     def xdotool(self, *arguments: str) -> None:
         subprocess.run([require("xdotool"), *arguments], env=os.environ | self.env, check=True)
 
-    def keys(self) -> list[str]:
+    def key_events(self) -> list[str]:
         """What the window got, as "+g" and "-g". Synthetic events, which games ignore, do not count."""
         events = re.findall(
             r"Key(Press|Release) event, serial \d+, synthetic NO.*\n.*\n.*keysym \w+, (\w+)", self._text()
