@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import site
 import subprocess
 import sys
 import venv
@@ -194,7 +193,7 @@ def install_wheel(folder: Path) -> Path:
     python, (wheel,) = folder / "env" / "bin" / "python", folder.glob("*.whl")
     subprocess.run([uv, "pip", "install", "--quiet", "--no-deps", "--python", python, wheel], check=True)
     (packages,) = folder.glob("env/lib/*/site-packages")
-    (packages / "dependencies.pth").write_text("\n".join(site.getsitepackages()))
+    (packages / "dependencies.pth").write_text("\n".join(p for p in sys.path if p.endswith("site-packages")))
     for compiled in (ROOT / "shared").rglob("*.nb[ci]"):  # Compiling it all again would take a minute.
         copy = packages / compiled.relative_to(ROOT / "shared")
         copy.parent.mkdir(exist_ok=True)
