@@ -24,7 +24,7 @@ from tests.support.stack import wait_for
 from tests.support.takes import try_file
 from tests.support.tools import ROOT, missing, require
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 30_000
 _WHOLE_CHROMIUM = ("chromium", "chromium-browser", "google-chrome")
 VOICE = Path(__file__).with_name("voice.js").read_text()
 AXE = ROOT / ".tools" / "axe" / "node_modules" / "axe-core" / "axe.min.js"

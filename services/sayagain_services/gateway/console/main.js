@@ -19,7 +19,10 @@ function followLink() {
 }
 
 addEventListener("hashchange", followLink);
-addEventListener("unhandledrejection", ({ reason }) => notify("bad", reason.message));
+addEventListener("unhandledrejection", (event) => {
+  notify("bad", event.reason.message);
+  if (event.reason.name === "Error") event.preventDefault(); // Thrown on purpose. Any other kind is a bug to log.
+});
 addEventListener("beforeunload", (event) => {
   if (state.recorder || state.saving || state.unsaved.length || state.drafts.size) event.preventDefault();
 });

@@ -28,13 +28,14 @@ let idle = null;
 /** What it is for is settled at the press, so nothing that the user chooses meanwhile can redirect it. */
 class Recording {
   #pressedAt = performance.now();
-  #held = true;
+  #held;
   #from = null; // The microphone's sample at which it starts. Null until the microphone hears.
   #microphone = useMicrophone();
   #ended = new AbortController();
 
-  constructor({ target, done }) {
+  constructor({ target, done }, held) {
     Object.assign(this, { target, done });
+    this.#held = held;
   }
 
   async start() {
@@ -94,12 +95,13 @@ class Recording {
 
 const theButton = () => document.querySelector("#record:enabled");
 
-function press(job) {
+/** A press that is not `held` is over at once. */
+function press(job, held = true) {
   if (recording) return recording.stop();
   clearTimeout(idle);
   update({ notice: null });
   job.begin?.();
-  recording = new Recording(job);
+  recording = new Recording(job, held);
   return recording.start();
 }
 
@@ -119,7 +121,7 @@ export function recordButton(label, job, { disabled = false } = {}) {
       event.currentTarget.setPointerCapture(event.pointerId);
       return press(job);
     },
-    onclick: (event) => event.detail === 0 && press(job), // Screen readers and some switches only click.
+    onclick: (event) => event.detail === 0 && press(job, false), // Screen readers and some switches only click.
     oncontextmenu: (event) => event.preventDefault(), // A long touch would open it.
   };
   return h("div", { class: "recorder" },
