@@ -41,6 +41,9 @@ MEASURES = "cpu,latency,idle,streams,sizes,link"
 
 def processes(stack: Stack) -> dict[str, psutil.Process]:
     pids = {child.stage: child.process.pid for child in stack.children} | {"redis": stack.redis.process.pid}
+    for child in psutil.Process().children():  # The nursery holds a share of every worker's pages.
+        if child.pid not in pids.values() and "nursery" in " ".join(child.cmdline()):
+            pids["nursery"] = child.pid
     return {name: psutil.Process(pid) for name, pid in pids.items()}
 
 
