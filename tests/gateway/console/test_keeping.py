@@ -143,9 +143,14 @@ def test_sentences_are_edited_recorded_from_a_script_and_show_their_slots(stack,
     expect(page.locator("#words bdi")).to_have_text(["gear", "down"])
 
 
-def test_a_command_can_be_typed(stack, visit, vocab):
-    console = visit("teach", vocab=vocab)
+def test_a_command_can_be_typed_in_a_chosen_language(stack, visit, taught):
+    console = visit("settings", vocab=taught)
+    console.page.get_by_label("Language code").fill("uk")
+    console.page.keyboard.press("Enter")
+    expect(console.notice).to_contain_text("Saved")
+    console.go("Teach")
     console.page.get_by_label("Recognize it from its text").check()
-    console.name_command("open the door")
-    expect(console.page.locator("#commands li").first).to_contain_text("typed")
-    assert stack.client.describe(vocab).typed == ("open the door",)
+    console.name_command("відчини двері")
+    expect(console.page.locator("#commands li", has_text="відчини двері")).to_contain_text("typed")
+    info = stack.client.describe(taught)
+    assert (info.typed, info.settings.language) == (("відчини двері",), "uk")

@@ -1,4 +1,4 @@
-// Settings: strictness, speakers, export and import, the vocabulary itself, and undoing removals.
+// Settings: strictness, language, speakers, export and import, the vocabulary itself, and undoing removals.
 
 import { call, json, pathOf } from "../api.js";
 import { change, configure, confirmRemoval, reportEnrollment, restore } from "../changes.js";
@@ -37,6 +37,18 @@ function strictness(vocabulary) {
       percentField("Overall, in percent", { required: true, value: inPercent(settings.min_confidence) }),
       h("button", { class: "primary" }, "Save")),
     h("ul", { class: "list" }, [...new Set(commands)].map(commandItem)));
+}
+
+function language({ name, settings }) {
+  const save = async (values) => {
+    await configure(name, { language: values.language.trim() });
+    notify("good", "Saved the language.");
+  };
+  return card("Language",
+    hint("Typed commands are read in this language, and Home Assistant is told of it. Recorded ones work in any."),
+    form(save, { class: "row bottom" },
+      field("Language code, such as en or uk", { name: "language", required: true, value: settings.language }),
+      h("button", { class: "primary" }, "Save")));
 }
 
 function speakers({ name: vocab }) {
@@ -141,4 +153,4 @@ export const render = (vocabulary, removals) =>
     h("div", { class: "stack" }, vocabulary
       ? [vocabularyCard(vocabulary), strictness(vocabulary)]
       : card("No vocabulary is chosen", h("div", { class: "row" }, button("Import", () => askToImport(""))))),
-    h("div", { class: "stack" }, vocabulary && speakers(vocabulary), removals && removalList(removals)));
+    h("div", { class: "stack" }, vocabulary && [language(vocabulary), speakers(vocabulary)], removals && removalList(removals)));
