@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
+from sayagain.audio.container import open_track, plain_wav
 from sayagain.audio.decode import decode
 from sayagain.audio.signal import RATE_HZ
 from sayagain.audio.wav import to_pcm, to_wav
@@ -174,3 +175,11 @@ def test_a_wav_of_64_bit_integers_is_read():
     )
     audio = decode(header + struct.pack("<4sI", b"data", len(data)) + data)
     assert np.ptp(audio.samples - samples[:, 0]) == 0
+
+
+@given(st.integers(1, 2), st.sampled_from([8_000, 16_000, 44_100]), st.integers(1, 3_000))
+def test_a_plain_wav_gives_what_ffmpeg_gives(channels, rate_hz, n_samples):
+    data = to_wav(np.random.default_rng(n_samples).uniform(-1, 1, (n_samples, channels)), rate_hz)
+    with open_track(io.BytesIO(data), "the audio") as track:
+        np.testing.assert_array_equal(next(plain_wav(data).blocks), np.concatenate(list(track.blocks)))
+    assert plain_wav(data[:-1]) is None

@@ -1,8 +1,10 @@
-"""The one place where FFmpeg, through PyAV, reads an audio file."""
+"""The one place where an audio file is read: by FFmpeg, through PyAV, unless it is a plain WAV."""
 
+import io
 import itertools
+import wave
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -33,6 +35,7 @@ _EXTENSIONS = {
 }
 OVERSHOOT = 4.0  # Lossy codecs pass full scale a little. Floats beyond this were saved at another scale.
 _LARGEST_FLOAT = 2.0**32  # No scale is larger. What is, or is not a number, becomes 0.
+_PLAIN_SAMPLES = 1 << 19  # 11 s at 48 kHz. A plain WAV is one block, so this bounds its memory.
 _CODECS = (
     "pcm_",
     "adpcm_ima_",
@@ -80,6 +83,20 @@ def to_float(block: NDArray[Any]) -> Floats:
     full_scale = 2.0 ** (8 * block.dtype.itemsize - 1)
     samples = block.astype(np.float32) * np.float32(1 / full_scale)
     return samples - np.float32(1) if block.dtype.kind == "u" else samples
+
+
+def plain_wav(data: bytes) -> Track | None:
+    """A short, whole 16-bit WAV, as most clips are. Opening FFmpeg for it would take four times the CPU."""
+    with suppress(wave.Error, EOFError, RuntimeError), wave.open(io.BytesIO(data)) as file:
+        channels, width, rate_hz, n_samples = file.getparams()[:4]
+        is_usual = width == 2 and channels <= 2 and limits.MIN_RATE_HZ <= rate_hz <= limits.MAX_RATE_HZ
+        if is_usual and 0 < n_samples <= _PLAIN_SAMPLES:
+            pcm = file.readframes(n_samples)
+            if len(pcm) == 2 * channels * n_samples:
+                return Track(
+                    "wav", rate_hz, channels, iter([np.frombuffer(pcm, np.int16).reshape(-1, channels)])
+                )
+    return None
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import soxr
 from sayagain import limits
 from sayagain.arrays import Floats
 from sayagain.audio.channels import mix_weights, scatter, speech_channels
-from sayagain.audio.container import OVERSHOOT, Track, open_track, to_float
+from sayagain.audio.container import OVERSHOOT, Track, open_track, plain_wav, to_float
 from sayagain.audio.files import printable, read_audio
 from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.errors import SayagainError
@@ -32,7 +33,8 @@ def decode_with_extension(data: bytes, noise_channel: int | None, name: str) -> 
     if not data:
         raise SayagainError("empty_audio", f"{name} is empty: expected an audio file")
     # The mix is known only once all has been seen. Rather than hold every channel, read a long clip twice.
-    with open_track(io.BytesIO(data), name) as track:
+    plain = plain_wav(data)
+    with nullcontext(plain) if plain else open_track(io.BytesIO(data), name) as track:
         survey = _Survey(track.channels, noise_channel)
         for chunk in _chunks(track, name):
             survey.add(chunk)
