@@ -18,7 +18,7 @@ LAMP = "input_boolean.lamp"
 
 
 async def until(condition):
-    async with asyncio.timeout(120):
+    async with asyncio.timeout(60):
         while not (value := await condition()):
             await asyncio.sleep(0.1)
     return value
@@ -36,7 +36,10 @@ async def through_mqtt(hass, port, command):
     from homeassistant.components import device_automation
     from homeassistant.helpers import device_registry
 
-    entry = await add_integration(hass, "mqtt", {"broker": "127.0.0.1", "port": port, "other_settings": {}})
+    others = {"set_client_cert": False, "set_ca_cert": "off", "transport": "tcp"}
+    entry = await add_integration(
+        hass, "mqtt", {"broker": "127.0.0.1", "port": port, "other_settings": others}
+    )
 
     async def offered():
         devices = device_registry.async_entries_for_config_entry(
@@ -94,6 +97,7 @@ async def through_wyoming(hass, port, pcm_file):
 
 
 async def main(folder, way, port, argument):
+    Path(folder, "configuration.yaml").touch()
     hass = core.HomeAssistant(folder)
     hass.config.skip_pip = True
     loader.async_setup(hass)
@@ -105,12 +109,8 @@ async def main(folder, way, port, argument):
         patch("homeassistant.components.http.HomeAssistantHTTP.async_bind", AsyncMock()),
         patch("homeassistant.components.http.async_get_source_ip", AsyncMock(return_value="127.0.0.1")),
     ):
-        for domain, config in {
-            "homeassistant": {},
-            "http": None,
-            "input_boolean": {"lamp": {"name": "Lamp"}},
-        }.items():
-            assert await async_setup_component(hass, domain, {domain: config} if config else {})
+        for domain in ("homeassistant", "http", "input_boolean"):
+            assert await async_setup_component(hass, domain, {"input_boolean": {"lamp": {"name": "Lamp"}}})
     hass.set_state(core.CoreState.running)
     try:
         await {"mqtt": through_mqtt, "wyoming": through_wyoming}[way](hass, int(port), argument)

@@ -70,9 +70,10 @@ class Session:
         if Transcribe.is_type(event.type) or Detect.is_type(event.type):
             await self.close()
             self._answered = False
-            self._request = msgspec.convert(
-                event.data, _Detect if Detect.is_type(event.type) else _Transcribe
-            )
+            if Detect.is_type(event.type):
+                self._request = msgspec.convert(event.data, _Detect)
+            else:
+                self._request = msgspec.convert(event.data, _Transcribe)
         elif AudioStop.is_type(event.type):
             if self._hearing:
                 self._hearing[0].end()

@@ -1,7 +1,7 @@
 """A wake word and a command in one breath, as in "computer, lights on".
 
-The recognizers reject that as one utterance. It is then cut in two, and counts only if the first part is
-accepted as the wake word by itself. The second part is judged like any other utterance.
+The recognizers reject that as one utterance, or hear only its louder part. So it is cut, and each part is
+judged alone. The cut counts only if that gives the wake word, and then something that was meant as a command.
 """
 
 from collections import deque
@@ -9,15 +9,16 @@ from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
+from sayagain.arrays import Floats
 from sayagain.audio.signal import STEP_S, PcmFormat
 from sayagain.audio.wav import to_wav
 from sayagain.result import Result
 
-_WORTH_CUTTING = ("extra_speech", "unknown_word", "ambiguous", "incomplete")
+_FINAL = ("no_speech", "too_long", "ignored", "expired")
 _SHORTEST_WORD_S = 0.25
-_LEAD_S = 0.3  # of audio before the speech, from which the noise is learned
+_LOOK_BACK_S = 1.5  # for a wake word that the endpointer left out, and for the noise before it
+_QUIET_S = 0.25
 _N_DIPS = 2  # Each cut that is tried costs one recognition, for any talk in the room.
 
 
@@ -36,65 +37,74 @@ class Tape:
         while self._chunks[0][0] + len(self._chunks[0][1]) < self._n_bytes - self._kept_bytes:
             self._chunks.popleft()
 
-    def read(self, start_s: float, end_s: float) -> NDArray[np.int16]:
+    def read(self, start_s: float, end_s: float) -> Floats:
         """(n_samples, n_channels), or no samples if the start is no longer kept."""
         frame, chunks = 2 * self.pcm.channels, self._chunks.copy()
         start, end = (frame * round(at_s * self.pcm.rate_hz) for at_s in (start_s, end_s))
         parts = (chunk[max(0, start - at) : end - at] for at, chunk in chunks if at < end)
         data = b"".join(parts) if chunks and chunks[0][0] <= start else b""
-        return np.frombuffer(data, "<i2", len(data) // frame * self.pcm.channels).reshape(
-            -1, self.pcm.channels
-        )
+        samples = np.frombuffer(data, "<i2", len(data) // frame * self.pcm.channels)
+        return samples.reshape(-1, self.pcm.channels).astype(np.float32) / np.float32(2**15)
 
 
-def split(
-    result: Result, tape: Tape, wake_words: Collection[str], recognize: Callable[[bytes], Result]
-) -> list[Result]:
-    """The wake word's result and the command's, or else the result as it came."""
-    if result.reason not in _WORTH_CUTTING or result.start_s is None or result.end_s is None:
+class Splitter:
+    """Give it every result of the stream on the tape, in order. `recognize` takes a WAV file."""
+
+    def __init__(self, tape: Tape, wake_words: Collection[str], recognize: Callable[[bytes], Result]) -> None:
+        self._tape, self._wake_words, self._recognize = tape, wake_words, recognize
+        self._judged_s = 0.0  # Audio before this has had its result, and must not get another.
+
+    def split(self, result: Result, *, asleep: bool) -> list[Result]:
+        """The wake word's result and the command's, or else the result as it came."""
+        if result.start_s is None or result.end_s is None:
+            return [result]
+        origin_s = min(result.start_s, max(self._judged_s, result.start_s - _LOOK_BACK_S))
+        self._judged_s, rate_hz = result.end_s, self._tape.pcm.rate_hz
+        counts = result.command is not None and (result.command in self._wake_words or not asleep)
+        if counts or not self._wake_words or result.reason in _FINAL:
+            return [result]
+        samples = self._tape.read(origin_s, result.emitted_s or result.end_s)
+        # The quiet that ended the utterance stands in for the pause that the speaker left out.
+        quiet = samples[round((result.end_s - origin_s) * rate_hz) :][-round(_QUIET_S * rate_hz) :]
+        for cut_s in self._cuts(result, samples, origin_s):
+            at = round((cut_s - origin_s) * rate_hz)
+            head = self._recognize(to_wav(np.concatenate([samples[:at], quiet]), rate_hz))
+            if head.command in self._wake_words:
+                tail = self._recognize(to_wav(np.concatenate([quiet, samples[at:]]), rate_hz))
+                if tail.command or tail.say_again:
+                    return [
+                        _placed(head, result, origin_s, origin_s, cut_s),
+                        _placed(tail, result, cut_s - len(quiet) / rate_hz, cut_s, result.end_s),
+                    ]
         return [result]
-    origin_s, rate_hz = max(0.0, result.start_s - _LEAD_S), tape.pcm.rate_hz
-    samples = tape.read(origin_s, result.emitted_s or result.end_s) / np.float32(2**15)
-    if not len(samples):
-        return [result]
-    # The quiet that ended the utterance stands in for the pause that the speaker left out.
-    quiet = samples[max(round((result.end_s - origin_s) * rate_hz), len(samples) - rate_hz // 4) :]
-    for cut_s in _cuts(result, wake_words, samples, origin_s, rate_hz):
-        at = round((cut_s - origin_s) * rate_hz)
-        head = recognize(to_wav(np.concatenate([samples[:at], quiet]), rate_hz))
-        if head.command in wake_words:
-            tail = recognize(to_wav(np.concatenate([quiet, samples[at:]]), rate_hz))
-            return [
-                _placed(head, result, origin_s, result.start_s, cut_s),
-                _placed(tail, result, cut_s - len(quiet) / rate_hz, cut_s, result.end_s),
-            ]
-    return [result]
 
-
-def _cuts(
-    result: Result, wake_words: Collection[str], samples: NDArray[np.float32], origin_s: float, rate_hz: int
-) -> Iterator[float]:
-    """Where the wake word may end: beside the word that was found, and then at the quietest moments."""
-    first_s, last_s = (result.start_s or 0) + _SHORTEST_WORD_S, (result.end_s or 0) - _SHORTEST_WORD_S
-    if result.words:
-        found_s = result.words[-1].end_s if result.best in wake_words else result.words[0].start_s
-        if first_s <= found_s <= last_s:
+    def _cuts(self, result: Result, samples: Floats, origin_s: float) -> Iterator[float]:
+        """Where the wake word may end: beside the word that was found, and then at the quietest moments."""
+        start_s, last_s = result.start_s or 0.0, (result.end_s or 0.0) - _SHORTEST_WORD_S
+        found_s = start_s
+        if result.words:
+            found_s = result.words[-1].end_s if result.best in self._wake_words else result.words[0].start_s
+        if len(samples) and origin_s + _SHORTEST_WORD_S <= found_s <= last_s:
             yield found_s
-    step = round(STEP_S * rate_hz)
-    power = (
-        np.square(samples[: len(samples) // step * step]).reshape(-1, step * samples.shape[1]).mean(axis=1)
-    )
-    power = np.convolve(power, np.ones(3), "same")
-    times_s = origin_s + (np.arange(len(power)) + 0.5) * STEP_S
-    free = (first_s <= times_s) & (times_s <= last_s)
-    for _ in range(_N_DIPS):
-        if free.any():
-            yield (dip_s := float(times_s[free][power[free].argmin()]))
-            free &= abs(times_s - dip_s) > _SHORTEST_WORD_S / 2
+        if result.command is not None or not len(samples):
+            return
+        step = round(STEP_S * self._tape.pcm.rate_hz)
+        steps = samples[: len(samples) // step * step].reshape(-1, step * samples.shape[1])
+        power = np.convolve(np.square(steps).mean(axis=1), np.ones(3))[1:-1]
+        times_s = origin_s + (np.arange(len(power)) + 0.5) * STEP_S
+        free = (start_s + _SHORTEST_WORD_S <= times_s) & (times_s <= last_s)
+        for _ in range(_N_DIPS):
+            if free.any():
+                yield (dip_s := float(times_s[free][power[free].argmin()]))
+                free &= abs(times_s - dip_s) > _SHORTEST_WORD_S / 2
 
 
-def _placed(part: Result, whole: Result, origin_s: float, start_s: float, end_s: float) -> Result:
-    """A part's result, in the time and with the deadline of the stream."""
-    words = (replace(w, start_s=w.start_s + origin_s, end_s=w.end_s + origin_s) for w in part.words)
+def _placed(part: Result, whole: Result, origin_s: float, first_s: float, last_s: float) -> Result:
+    """The result of a clip that began at `origin_s`, in the time and with the deadline of the stream."""
+
+    def moved(at_s: float | None) -> float:
+        return round(min(max(origin_s + (at_s or 0.0), first_s), last_s), 3)
+
+    words = tuple(replace(word, start_s=moved(word.start_s), end_s=moved(word.end_s)) for word in part.words)
     kept = {name: getattr(whole, name) for name in ("id", "stream", "emitted_s", "heard_at", "expires_at")}
-    return replace(part, **kept, start_s=round(start_s, 3), end_s=round(end_s, 3), words=tuple(words))
+    return replace(part, **kept, start_s=moved(part.start_s), end_s=moved(part.end_s), words=words)

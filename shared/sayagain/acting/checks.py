@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -89,16 +90,17 @@ class _Checker:
             self._mqtt(written.mqtt)
         with self._at("name"):
             name = clean_name(self._path.stem if written.name is None else written.name, "stream")
-        checked = {
+        checked: dict[str, Any] = {
             "vocab": self._vocab,
             "name": name,
             "wake": written.wake and self._wake(written.wake),
             "mode": self._mode(written.mode, "mode") or next(iter(modes), None),
             "modes": modes,
             "commands": commands,
+            "known": tuple(self._slots),
+            "warnings": tuple(self._warnings),
         }
-        found = {"path": self._path, "known": tuple(self._slots), "warnings": tuple(self._warnings)}
-        return Profile(**asdict(written) | checked | found)
+        return Profile(path=self._path, **asdict(written) | checked)
 
     @contextmanager
     def _at(self, *place: str | int) -> Iterator[None]:

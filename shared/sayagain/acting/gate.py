@@ -140,7 +140,7 @@ class Gate:
             self._pending = (
                 None  # Even a misheard correction must not leave the first version to be confirmed.
             )
-        if not self._is_awake_for(name, start_s):
+        if not self.is_awake_for(name, start_s):
             return Decision(_refused(result, "asleep"))
         if result.command is None or name is None:
             asks = result.say_again and not self.tones.touch(
@@ -148,7 +148,7 @@ class Gate:
             )  # A buzz must not ask for another.
             return Decision(result, cues=("say_again",) if asks else ())
         if pending and name == pending.word and start_s <= pending.until_s:
-            if self._is_awake_for(pending.result.command, start_s):
+            if self.is_awake_for(pending.result.command, start_s):
                 # The deadline is that of the confirmation, which is what was just said.
                 fired = replace(pending.result, heard_at=result.heard_at, expires_at=result.expires_at)
                 return self._fire(result, fired, confirmed=True)
@@ -187,7 +187,8 @@ class Gate:
             return "not_pressed"
         return None
 
-    def _is_awake_for(self, name: str | None, at_s: float) -> bool:
+    def is_awake_for(self, name: str | None, at_s: float) -> bool:
+        name = self._named(name)
         if self._profile.wake is None or name == self._wake_word or self._table(name).while_asleep:
             return True
         return self._waking.touch(at_s, at_s)

@@ -100,9 +100,11 @@ class Runner:
         results = self._backend.listen(
             profile.vocab, self._feed(chunks, tape), pcm, live=live, name=profile.name, private=True
         )
+        splitter = breath.Splitter(tape, self._gate.wake_words, recognize)
         for result in results:
-            parts = breath.split(result, tape, self._gate.wake_words, recognize) if profile.wake else [result]
-            yield from [self._hear(part) for part in parts]
+            with self._lock:
+                asleep = not self._gate.is_awake_for(result.command, result.start_s or 0.0)
+            yield from [self._hear(part) for part in splitter.split(result, asleep=asleep)]
         self._actor.finish()
 
     def tell(self, request: str) -> State:

@@ -71,7 +71,7 @@ def announcing(broker: Broker, prefix: str, owner: str) -> Iterator[Announce]:
     def on_message(message: MQTTMessage) -> None:
         with lock:
             if message.retain and message.topic not in held:
-                held[message.topic] = message.payload
+                held[message.topic] = bytes(message.payload)
                 reconcile([message.topic])
 
     def announce(commands: Mapping[str, Iterable[str]]) -> None:
