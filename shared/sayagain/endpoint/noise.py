@@ -13,10 +13,10 @@ _FADE = np.sin(np.pi / 2 * (np.arange(_OVERLAP) + 0.5) / _OVERLAP).astype(np.flo
 
 
 @kernel
-def _spliced(frames: Floats, steps: Ints, fade: Floats) -> Floats:
+def _spliced(samples: Floats, steps: Ints, fade: Floats) -> Floats:
     out = np.empty(len(steps) * STEP + _OVERLAP, np.float32)
     for index in range(len(steps)):
-        frame, piece = frames[index], out[index * STEP :]
+        frame, piece = samples[steps[index] * STEP :], out[index * STEP :]
         joint = _OVERLAP if index and steps[index] != steps[index - 1] + 1 else 0
         for at in range(joint):
             piece[at] = piece[at] * fade[_OVERLAP - 1 - at] + frame[at] * fade[at]
@@ -25,12 +25,11 @@ def _spliced(frames: Floats, steps: Ints, fade: Floats) -> Floats:
     return out
 
 
-def splice(frames: Floats, steps: Ints) -> Floats:
-    """Join (n_steps, WINDOW) frames, taken at the given steps, with an equal-power fade over each gap.
+def splice(samples: Floats, steps: Ints) -> Floats:
+    """Join the frames at the given steps, with an equal-power fade over each gap.
 
     A bare joint would click, and loud rumble would then spill into every band.
     """
     if not len(steps):
         return np.zeros(MIN_STEPS * STEP + _OVERLAP, np.float32)
-    order = np.arange(max(len(steps), MIN_STEPS)) % len(steps)
-    return _spliced(frames[order], steps[order], _FADE)
+    return _spliced(samples, steps if len(steps) >= MIN_STEPS else np.resize(steps, MIN_STEPS), _FADE)

@@ -1,5 +1,7 @@
 """The default endpoint detector: how far each mel band stands above the noise."""
 
+from functools import cache
+
 import numpy as np
 
 from sayagain.arrays import Bools, Floats, kernel
@@ -8,36 +10,78 @@ from sayagain.audio.spectrum import CENTRE_HZ, VOICE_BAND
 RANGE_DB = 40  # this far below the peak is echo and breath, not speech
 MAX_SWING = 4.0
 FRICATIVE = (20, 0.003)  # counts from 13 dB above the noise, and from 25 dB below the peak
+PADDING_DB = 80  # this far below the peak is digital silence, which says nothing of the noise
 WORD_STEPS = 4  # a word lasts at least this long, where a click does not...
 WORD_POWER, WORD_GAIN = 0.2, 0.3  # ...with these shares of the power and the gain of the strongest
 
-# Hiss and rumble are mostly noise; a fricative at a word's edge still counts for something.
-_WEIGHTS = np.where((CENTRE_HZ > 200) & (CENTRE_HZ < 4000), 1.0, 0.4).astype(np.float32)
+VOICE, TOTAL = -2, -1
+"""The rows of `levels` that follow the bands."""
 
 
-def salience(mel: Floats, sounding: Bools, quantile: float, recent: int) -> tuple[Floats, float]:
-    """(n_steps,) how far each step stands above the noise, and how far the noise itself usually does.
+@kernel
+def measure(mel: Floats, n_bands: int) -> tuple[Floats, Bools]:
+    """Each step's levels, and whether it is sounding: neither digital silence nor partly in it.
+
+    The levels are (n_bands + 2, n_steps): the power in each band, in the voice band, and in all bands.
+    """
+    n_steps, faintest = len(mel), 1e-16
+    levels, sounding = np.empty((n_bands + 2, n_steps), np.float32), np.empty(n_steps, np.bool_)
+    for step in range(n_steps):
+        voice = total = np.float32(0)
+        for band in range(n_bands):
+            levels[band, step] = mel[step, band]
+            voice, total = voice + mel[step, band] * VOICE_BAND[band], total + mel[step, band]
+        levels[VOICE, step], levels[TOTAL, step] = voice, total
+        faintest = max(faintest, total * 10 ** (-PADDING_DB / 10))
+    totals = levels[TOTAL]
+    for step in range(n_steps):
+        sounding[step] = (
+            min(totals[max(step - 1, 0)], totals[step], totals[min(step + 1, n_steps - 1)]) > faintest
+        )
+    return levels, sounding
+
+
+def salience(levels: Floats, ranked: Floats, quantile: float, recent: int) -> Floats:
+    """(n_steps,) how far each step stands above the noise. `ranked` is each row's sounding levels, sorted.
 
     `quantile` of the sounding steps are taken to be noise. A band whose noise swings gets a higher floor, so
     babble and rotor beats count for little where hiss would count for much. The peak is sought from step
     `recent` on, so that a bang does not deafen what comes seconds later.
     """
-    n_bands = mel.shape[1]
-    levels = np.concatenate([mel, mel @ VOICE_BAND[:n_bands, None]], axis=1)
-    ranked = np.sort(levels[sounding], axis=0)
-    middle = int(quantile * len(ranked))
-    swing = np.minimum(ranked[middle] / (ranked[len(ranked) // 5] + 1e-20), MAX_SWING)
-    floor = ranked[middle] * np.maximum(swing, 2.2 - 2.4 * quantile)
-    peak = levels[recent:].max(axis=0)
-    floor[:-1] += peak[:-1].mean() * 10 ** (-RANGE_DB / 10)
-    floor[-1] = ranked[middle, -1] + peak[-1] * 10 ** (-(RANGE_DB - 10) / 10) + 1e-20
-    weights = np.append(_WEIGHTS[:n_bands] / _WEIGHTS[:n_bands].sum(), 1).astype(np.float32)
-    excess = np.log(np.maximum(levels / floor, 1)) @ weights
+    ratios = _over_floors(levels, ranked, quantile, recent)
+    excess: Floats = _weights(len(levels) - 2) @ np.log(ratios, out=ratios)
+    return excess
+
+
+@cache
+def _weights(n_bands: int) -> Floats:
+    """Hiss and rumble are mostly noise; a fricative at a word's edge still counts for something."""
+    bands = np.where((CENTRE_HZ > 200) & (CENTRE_HZ < 4000), 1.0, 0.4)[:n_bands]
+    return np.append(bands / bands.sum(), [1, 1]).astype(np.float32)
+
+
+@kernel
+def _over_floors(levels: Floats, ranked: Floats, quantile: float, recent: int) -> Floats:
+    """Each level as a multiple of its row's floor, and at least 1."""
+    n_bands, peaks, mean_peak = len(levels) - 2, np.zeros(len(levels), np.float32), 0.0
+    for row in range(len(levels)):
+        for level in levels[row, recent:]:
+            peaks[row] = max(peaks[row], level)
+        mean_peak += peaks[row] / n_bands if row < n_bands else 0.0
+    usual, low = ranked[:, int(quantile * ranked.shape[1])], ranked[:, ranked.shape[1] // 5]
+    floors = np.empty(len(levels), np.float32)
+    for band in range(n_bands):
+        swing = max(min(usual[band] / (low[band] + 1e-20), MAX_SWING), 2.2 - 2.4 * quantile)
+        floors[band] = usual[band] * swing + mean_peak * 10 ** (-RANGE_DB / 10)
+    floors[VOICE] = usual[VOICE] + peaks[VOICE] * 10 ** (-(RANGE_DB - 10) / 10)
     # A fricative is faint in the voice band and fills few others, but pre-emphasis makes it loud in the sum.
-    total = mel.sum(axis=1)
-    hiss = FRICATIVE[0] * np.sort(total[sounding])[middle] + FRICATIVE[1] * total[recent:].max() + 1e-20
-    excess += np.log(np.maximum(total / np.float32(hiss), 1))
-    return excess, float(np.sort(excess[sounding])[middle])
+    floors[TOTAL] = FRICATIVE[0] * usual[TOTAL] + FRICATIVE[1] * peaks[TOTAL]
+    ratios = np.empty(levels.shape, np.float32)
+    for row in range(len(levels)):
+        scale = np.float32(1 / (floors[row] + 1e-20))
+        for step in range(levels.shape[1]):
+            ratios[row, step] = max(levels[row, step] * scale, np.float32(1))
+    return ratios
 
 
 @kernel

@@ -1,24 +1,27 @@
 """A stretch of audio that may hold speech: a whole clip, or a stream's last seconds."""
 
+from statistics import fmean
+
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
-from sayagain.arrays import Bools, Floats, Ints
+from sayagain.arrays import Bools, Floats, Ints, kernel
 from sayagain.audio.declip import declip
 from sayagain.audio.signal import Audio
-from sayagain.audio.spectrum import STEP, STEP_S, VOICE_BAND, WINDOW, bands_within, framed
+from sayagain.audio.spectrum import STEP, STEP_S, WINDOW, bands_within, framed
 from sayagain.endpoint import band, detectors, health, noise, reference
 from sayagain.endpoint.denoise import denoise
-from sayagain.endpoint.salience import best_run, lasting, salience, widened
+from sayagain.endpoint.salience import TOTAL, VOICE, best_run, lasting, measure, salience, widened
 from sayagain.endpoint.utterance import EndpointConfig, Heard, Utterance
 
 MIN_CONTRAST = 0.85  # steady noise stands out from itself by less; speech at 0 dB, by more
 MIN_STEPS = 4  # shorter than any syllable
-PADDING_DB = 80  # this far below the peak is digital silence, which says nothing of the noise
 GUARD_STEPS = 4  # next to the speech, and too likely to hold some to count as noise
 CONTEXT_STEPS = 8  # with less noise than this round the speech, the audio was trimmed
 TRIMMED_NOISE_GAIN = 0.4  # the quietest frames of trimmed audio are still partly speech
 LEVEL_STEPS = 10  # the loudest 200 ms can be measured in any noise; the whole word cannot
+PEAK_STEPS = 6  # the most salient, whose mean is the speech's contrast
 ACTIVE_SHARE = 0.5  # a word's mean power, as a share of that of its loudest 200 ms
 THRESHOLD = 0.16  # of the way from the noise to the loudest speech: higher loses quiet syllables
 ECHO = 0.6  # what follows a loud sound is held to this share of its threshold, or its echo passes for a word
@@ -33,26 +36,58 @@ def longest_steps(endpoint: EndpointConfig) -> int:
     return round((1.6 * endpoint.longest_s + 0.6) / STEP_S)
 
 
+@kernel
+def _spread(values: Floats) -> tuple[float, float]:
+    """The mean and the standard deviation."""
+    total = squares = 0.0
+    for value in values:
+        total += value
+    for value in values:
+        squares += (value - total / len(values)) ** 2
+    return total / len(values), np.sqrt(squares / len(values))
+
+
+@kernel
+def _loudest(power: Floats, noise_power: float) -> float:
+    """The greatest mean power above the noise in LEVEL_STEPS, which may reach past either end."""
+    total = greatest = 0.0
+    for step in range(len(power) + LEVEL_STEPS - 1):
+        total += power[step] - noise_power if step < len(power) else 0.0
+        total -= power[step - LEVEL_STEPS] - noise_power if step >= LEVEL_STEPS else 0.0
+        greatest = max(greatest, total)
+    return greatest / LEVEL_STEPS
+
+
+@kernel
+def _db_below(level: float, power: Floats) -> NDArray[np.uint8]:
+    """From 0 to 60."""
+    below = np.empty(len(power), np.uint8)
+    for step in range(len(power)):
+        below[step] = int(0.5 - 10 * np.log10(min(max(power[step] / level, 1e-6), 1.0)))
+    return below
+
+
 class Scene:
     def __init__(self, audio: Audio, mel: Floats, endpoint: EndpointConfig) -> None:
         """`mel` (n_steps, n_bands) is the audio's."""
         self._audio, self._endpoint = audio, endpoint
         self._bandwidth_hz = min(audio.bandwidth_hz, endpoint.bandwidth_hz)
         self._mel = mel[:, : bands_within(self._bandwidth_hz)]
-        self._total, self._power = self._mel.sum(axis=1), self._mel @ VOICE_BAND[: self._mel.shape[1]]
-        loud = self._total > max(float(self._total.max(initial=0)) * 10 ** (-PADDING_DB / 10), 1e-16)
-        self._sounding = loud.copy()  # neither digital silence nor partly in it
-        self._sounding[1:] &= loud[:-1]
-        self._sounding[:-1] &= loud[1:]
-        self.silent = np.count_nonzero(self._sounding) < MIN_STEPS
+        self._levels, self._sounding = measure(mel, self._mel.shape[1])
+        self._power, self._total = self._levels[VOICE], self._levels[TOTAL]
+        self._ranked = self._levels.compress(self._sounding, axis=1)
+        self._ranked.sort()
+        self._n_sounding = self._ranked.shape[1]
+        self.silent = self._n_sounding < MIN_STEPS
 
     def speech_gain(self, since: int = 0) -> tuple[Floats, float]:
         """(n_steps,) positive where there is speech; and how far the speech after step `since` stands out."""
         # The share of the steps that cannot be speech: none, if the audio may be a trimmed take.
-        free = 1 - self._endpoint.longest_s / (STEP_S * np.count_nonzero(self._sounding))
-        recent = max(0, since - ECHO_STEPS)
-        excess, usual = salience(self._mel, self._sounding, float(np.clip(free, 0.2, 0.5)), recent)
-        contrast = float(np.sort(excess[since:])[-6:].mean()) - usual
+        free = 1 - self._endpoint.longest_s / (STEP_S * self._n_sounding)
+        quantile, recent = min(max(free, 0.2), 0.5), max(0, since - ECHO_STEPS)
+        excess = salience(self._levels, self._ranked, quantile, recent)
+        usual = float(np.sort(excess[self._sounding])[int(quantile * self._n_sounding)])
+        contrast = fmean(np.sort(excess[since:])[-PEAK_STEPS:].tolist()) - usual
         reach = max(contrast, ECHO * (float(excess[recent:].max()) - usual))
         gain = excess - (usual + max(THRESHOLD * reach, 0.05))
         if self._endpoint.detector != "likelihood":
@@ -74,21 +109,16 @@ class Scene:
     ) -> Utterance:
         """`heard.offset_s` is the time of the scene's first step. `spoken` marks earlier utterances."""
         (start, end), (first, last), power = speech, cut, self._power
-        steps, trimmed = self._noise_steps(power, start, end, spoken)
-        around, noise_power = (
-            noise.splice(framed(self._audio.samples, STEP)[steps], steps),
-            power[steps].mean(),
-        )
+        steps, trimmed = self._noise_steps(start, end, spoken)
+        around, (noise_power, deviation) = noise.splice(self._audio.samples, steps), _spread(power[steps])
         if trimmed:
             around *= TRIMMED_NOISE_GAIN
-            noise_power *= TRIMMED_NOISE_GAIN**2
+            noise_power, deviation = noise_power * TRIMMED_NOISE_GAIN**2, 0.0
             size = (power + self._total)[first:last]
             audible = first + np.flatnonzero(size >= size.max() / 1000)
             start, end = int(audible[0]), int(audible[-1]) + 1
-        loudest = np.convolve(power[start:end] - noise_power, np.ones(LEVEL_STEPS)).max() / LEVEL_STEPS
-        level = float(max(loudest, 0.3 * noise_power, 1e-14))
-        excess = lasting(power[first:last]) - (noise_power + (not trimmed) * power[steps].std())
-        loudness = -10 * np.log10((excess / level).clip(1e-6, 1))
+        level = max(_loudest(power[start:end], noise_power), 0.3 * noise_power, 1e-14)
+        loudness = _db_below(level, lasting(power[first:last]) - (noise_power + deviation))
         samples = self._audio.samples[first * STEP : (last - 1) * STEP + WINDOW].copy()
         warnings = health.check(samples)
         if "clipped" in warnings:
@@ -105,18 +135,18 @@ class Scene:
             end_s=heard.offset_s + end * STEP_S,
             snr_db=float(10 * np.log10(ACTIVE_SHARE * level / max(noise_power, level * 1e-6))),
             warnings=warnings,
-            loudness=loudness.round().astype(np.uint8).tobytes(),
+            loudness=loudness.tobytes(),
         )
         lowest_hz, highest_hz = band.carried(self._mel[first:last][self._sounding[first:last]])
         lowest_hz, highest_hz = max(lowest_hz, self._endpoint.lowest_hz), min(highest_hz, self._bandwidth_hz)
         return Utterance(heard, samples, around, highest_hz, level, lowest_hz, self._endpoint.takes_noise)
 
-    def _noise_steps(self, power: Floats, start: int, end: int, spoken: Bools | None) -> tuple[Ints, bool]:
+    def _noise_steps(self, start: int, end: int, spoken: Bools | None) -> tuple[Ints, bool]:
         """The steps nearest the speech that hold only noise, and whether there were too few such."""
-        steps = np.flatnonzero(self._sounding if spoken is None else self._sounding & ~spoken)
-        quiet = np.count_nonzero(self._sounding) // (25 if self._endpoint.connected else 5)
-        for size in (power, self._total):
-            usual = np.sort(size[self._sounding])[quiet]
+        (steps,) = (self._sounding if spoken is None else self._sounding & ~spoken).nonzero()
+        quiet = self._n_sounding // (25 if self._endpoint.connected else 5)
+        for row in (VOICE, TOTAL):
+            size, usual = self._levels[row], self._ranked[row, quiet]
             if size.max() > usual * 10 ** (CLEAR_DB / 10):
                 steps = steps[size[steps] < usual * 10 ** (STRAY_DB / 10)]
         distance = np.maximum(start - steps, steps - end + 1)
