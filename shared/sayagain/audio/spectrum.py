@@ -15,6 +15,7 @@ WINDOW = 400  # 25 ms
 HOP = 160  # 10 ms
 STEP = round(STEP_S * RATE_HZ)  # two hops
 N_FFT = 512
+N_BINS = N_FFT // 2 + 1
 N_BANDS = 48  # enough to tell the speaker's harmonics from those of a babble
 
 BIN_HZ = np.fft.rfftfreq(N_FFT, 1 / RATE_HZ)
@@ -38,6 +39,7 @@ VOICE_BAND = (((CENTRE_HZ > 300) & (CENTRE_HZ < 3400)) / EMPHASIS).astype(np.flo
 """`mel @ VOICE_BAND` is the mean square within 300-3400 Hz, where levels and SNR are measured."""
 
 
+@cache
 def bands_within(bandwidth_hz: float) -> int:
     """How many mel bands a source of this bandwidth fills."""
     return int((_EDGES_HZ[2:] <= bandwidth_hz).sum())
@@ -60,11 +62,15 @@ def framed(samples: Floats, hop: int = HOP) -> Floats:
     return as_strided(samples, shape, (hop * stride, stride), writeable=False)
 
 
+def frame_starts(n_samples: int, hop: int) -> Ints:
+    return np.arange(0, n_samples - WINDOW + 1, hop)
+
+
 @kernel
-def _tapered(samples: Floats, n_frames: int, hop: int, taper: Floats) -> Floats:
-    frames = np.zeros((n_frames, N_FFT), np.float32)
-    for index in range(n_frames):
-        frame, out = samples[index * hop : index * hop + WINDOW], frames[index]
+def _tapered(samples: Floats, starts: Ints, taper: Floats) -> Floats:
+    frames = np.zeros((len(starts), N_FFT), np.float32)
+    for index, start in enumerate(starts):
+        frame, out = samples[start : start + WINDOW], frames[index]
         offset = np.float32(0)  # The microphone's DC, which is no sound.
         for at in range(WINDOW):
             offset += frame[at] - frame[0]
@@ -75,27 +81,32 @@ def _tapered(samples: Floats, n_frames: int, hop: int, taper: Floats) -> Floats:
     return frames
 
 
-def _transform(samples: Floats, hop: int) -> Floats:
-    """(n_frames, 2 * n_bins): real and imaginary parts, interleaved."""
-    samples = np.ascontiguousarray(samples, np.float32)
-    frames = _tapered(samples, frame_count(len(samples), hop), hop, _TAPER)
-    return np.asarray(rfft(frames)).view(np.float32)  # SciPy's is twice as fast as NumPy's.
+@kernel
+def _squared(parts: Floats) -> Floats:
+    """The power of each bin, from real and imaginary parts that are interleaved."""
+    power = np.empty((len(parts), N_BINS), np.float32)
+    for index in range(len(parts)):
+        for at in range(N_BINS):
+            power[index, at] = parts[index, 2 * at] ** 2 + parts[index, 2 * at + 1] ** 2
+    return power
+
+
+def power_at(samples: Floats, starts: Ints) -> Floats:
+    """(n_starts, n_bins) power of the pre-emphasized, Hann-windowed frame that begins at each start."""
+    frames = _tapered(np.ascontiguousarray(samples, np.float32), starts, _TAPER)
+    return _squared(rfft(frames).view(np.float32))  # SciPy's is twice as fast as NumPy's.
 
 
 def power_spectrum(samples: Floats, hop: int = HOP) -> Floats:
-    """(n_frames, n_bins) power of each pre-emphasized, Hann-windowed frame."""
-    parts = np.square(_transform(samples, hop))
-    return parts[:, ::2] + parts[:, 1::2]
+    """(n_frames, n_bins) power of a frame every `hop` samples."""
+    return power_at(samples, frame_starts(len(samples), hop))
 
 
 @kernel
-def _filtered(parts: Floats, filters: Floats, first: Ints, end: Ints) -> Floats:
-    mel = np.empty((len(parts), N_BANDS), np.float32)
-    power = np.empty(filters.shape[1], np.float32)
-    for index in range(len(parts)):
-        frame = parts[index]
-        for at in range(len(power)):
-            power[at] = frame[2 * at] ** 2 + frame[2 * at + 1] ** 2
+def _filtered(spectra: Floats, filters: Floats, first: Ints, end: Ints) -> Floats:
+    mel = np.empty((len(spectra), N_BANDS), np.float32)
+    for index in range(len(spectra)):
+        power = spectra[index]
         for band in range(N_BANDS):
             total = np.float32(0)
             for at in range(np.uint32(first[band]), np.uint32(end[band])):
@@ -110,4 +121,4 @@ def mel_power(samples: Floats, hop: int = HOP) -> Floats:
     A loop rather than BLAS, whose rounding depends on the number of frames: a stream must give the same
     frames however it is chunked.
     """
-    return _filtered(_transform(samples, hop), FILTERS, _FIRST_BIN, _END_BIN)
+    return _filtered(power_spectrum(samples, hop), FILTERS, _FIRST_BIN, _END_BIN)

@@ -43,11 +43,14 @@ class Chains:
         return start, states + first
 
 
+@kernel
 def _finite(scores: Floats) -> Floats:
     """A chain too long for the utterance has no path: it ranks just below all that have one."""
-    possible = scores > NEVER / 2
-    if not possible.all():
-        scores[~possible] = scores[possible].min(initial=0) - 100
+    lowest = 0.0
+    for score in scores:
+        lowest = min(lowest, score) if score > NEVER / 2 else lowest
+    for chain, score in enumerate(scores):
+        scores[chain] = score if score > NEVER / 2 else lowest - 100
     return scores
 
 

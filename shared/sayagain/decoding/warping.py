@@ -48,15 +48,11 @@ class Lanes:
 
     def warp(self, costs: Floats, outside: Floats | None = None, moves: Moves = PLAIN) -> Warp:
         """`costs` is (n_steps, n_columns). A step before or after the template costs `outside`, if given."""
-        edges = np.full((2, len(costs) + 1), FAR, np.float32)
-        edges[0, 0] = edges[1, -1] = 0
-        if outside is not None:
-            np.cumsum(outside, out=edges[0, 1:])
-            edges[1] = edges[0, -1] - edges[0]
-        weights = np.array(moves, np.float32)
-        table = _fill(costs, self._place, edges[0], weights)
-        ended = table[1:, self.lasts + LANES] + edges[1, 1:, None]
-        return Warp(ended.min(axis=0), ended.argmin(axis=0), self, costs, table, edges[0], weights)
+        before, weights = _cost_before(len(costs), outside), np.array(moves, np.float32)
+        table = _fill(costs, self._place, before, weights)
+        return Warp(
+            *_best_stops(table, self.lasts, before, outside is not None), self, costs, table, before, weights
+        )
 
 
 @dataclass(frozen=True)
@@ -78,7 +74,29 @@ class Warp:
         """The steps of the word, and the column of each."""
         (columns,) = self.paths(slice(template, template + 1))
         inside: Bools = columns >= 0
-        return np.flatnonzero(inside), columns[inside]
+        return inside.nonzero()[0], columns[inside]
+
+
+@kernel
+def _cost_before(n_steps: int, outside: Floats | None) -> Floats:
+    """(n_steps + 1,) what it costs to let so many steps pass before a template begins."""
+    before = np.zeros(n_steps + 1, np.float32)
+    for time in range(n_steps):
+        before[time + 1] = FAR if outside is None else before[time] + outside[time]
+    return before
+
+
+@kernel
+def _best_stops(table: Floats, lasts: Ints, before: Floats, anywhere: bool) -> tuple[Floats, Ints]:
+    """Each template's least total, and the step at which it then ends: `anywhere`, or at the last."""
+    totals, stops = np.full(len(lasts), 2 * FAR, np.float32), np.zeros(len(lasts), np.int64)
+    for time in range(0 if anywhere else len(table) - 2, len(table) - 1):
+        after = before[-1] - before[time + 1] if anywhere else np.float32(0)
+        for template, last in enumerate(lasts):
+            total = table[time + 1, last + LANES] + after
+            if total < totals[template]:
+                totals[template], stops[template] = total, time
+    return totals, stops
 
 
 @kernel

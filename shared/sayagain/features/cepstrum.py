@@ -3,9 +3,11 @@
 import numpy as np
 from scipy import fft
 
-from sayagain.arrays import Floats
-from sayagain.audio.spectrum import N_BANDS
-from sayagain.features.frames import FLOOR
+from sayagain.arrays import Floats, kernel
+from sayagain.audio.spectrum import FILTERS, N_BANDS
+
+FLOOR = (2e-5 * np.sqrt(FILTERS.sum(axis=1) / 8)).astype(np.float32)
+"""(n_bands,) added to all that is compared, so that echo, hiss and digital silence look alike."""
 
 N_CEPSTRA = 18  # more begin to follow the pitch
 N_DELTAS = 12
@@ -22,10 +24,15 @@ TO_MFCC[:N_BANDS, :N_CEPSTRA] = dct(N_CEPSTRA)
 TO_MFCC[N_BANDS:, N_CEPSTRA:] = dct(N_DELTAS)
 
 
+@kernel
 def with_delta(level: Floats) -> Floats:
-    """(n_steps, n) to (n_steps, 2 n): each row, then the next one less the one before."""
-    around = np.concatenate([level[:1], level, level[-1:]])
-    return np.concatenate([level, around[2:] - around[:-2]], axis=1)
+    """(n_steps, n_bands) to (n_steps, 2 n_bands): each row, then the next one less the one before."""
+    steps = np.empty((len(level), 2 * N_BANDS), np.float32)
+    for step in range(len(level)):
+        before, after = level[max(step - 1, 0)], level[min(step + 1, len(level) - 1)]
+        for band in range(N_BANDS):
+            steps[step, band], steps[step, N_BANDS + band] = level[step, band], after[band] - before[band]
+    return steps
 
 
 def paired(power: Floats) -> Floats:

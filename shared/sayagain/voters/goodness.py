@@ -1,9 +1,11 @@
 """What a whitened, squared distance costs on a path, and how well the best path explains what was heard."""
 
+import math
+
 import numpy as np
 
 from sayagain.acoustic.gaussians import N_DIMS
-from sayagain.arrays import Floats, Ints
+from sayagain.arrays import Floats, Ints, kernel
 from sayagain.voters.base import Scores
 
 SPREAD = 10.0  # usual distances beyond which the cost bends: less forgives a stray step, and a wrong sound
@@ -14,15 +16,21 @@ PACE = 0.7  # what is taken from the fit of a word that is e times too long or t
 
 def cost(distances: Floats, spread: float = SPREAD) -> Floats:
     """0 at the distance that is usual between two takes."""
-    costs: Floats = distances * np.float32(1 / (N_DIMS * (1 + spread)))
-    costs += np.float32(spread / (1 + spread))
+    costs: Floats = distances * (1 / (N_DIMS * (1 + spread)))
+    costs += spread / (1 + spread)
     return np.log(costs, out=costs)
 
 
+@kernel
 def worst_stretch(values: Floats) -> float:
     """The lowest mean of WORST_STEPS in a row: a rhyme fits a command well in all but one sound."""
-    width = min(WORST_STEPS, len(values))
-    return float(np.convolve(values, np.ones(width), "valid").min() / width)
+    width, lowest = min(WORST_STEPS, len(values)), 1e30
+    for start in range(len(values) - width + 1):
+        total = 0.0
+        for step in range(start, start + width):
+            total += values[step]
+        lowest = min(lowest, total)
+    return lowest / width
 
 
 def judged(values: Floats, steps: Ints, distances: Floats, noise: Floats, length: int) -> Scores:
@@ -31,10 +39,18 @@ def judged(values: Floats, steps: Ints, distances: Floats, noise: Floats, length
     The first fit is the share of the word's log distance from the noise that the class accounts for: near 1
     for the command and 0 or less for noise. Closeness is a poor sign, since noise makes all words close.
     """
-    apart, salience = np.log(np.maximum((distances, noise[steps]), 0) / N_DIMS + 0.1)
-    explained = (salience - apart).sum() / np.maximum(salience, MIN_SALIENCE).sum()
-    fit = {
-        "explained": float(explained - PACE * abs(np.log(len(steps) / length))),
-        "worst": worst_stretch(-apart),
-    }
+    explained, worst = _explained(steps, distances, noise)
+    fit = {"explained": explained - PACE * abs(math.log(len(steps) / length)), "worst": worst}
     return Scores(values.astype(np.float32), fit, (int(steps[0]), int(steps[-1]) + 1))
+
+
+@kernel
+def _explained(steps: Ints, distances: Floats, noise: Floats) -> tuple[float, float]:
+    """The share that is accounted for, and the closeness of the worst stretch."""
+    closeness, accounted, whole = np.empty(len(steps), np.float32), 0.0, 0.0
+    for index, step in enumerate(steps):
+        closeness[index] = -np.log(max(distances[index], 0) / N_DIMS + 0.1)
+        salience = np.log(max(noise[step], 0) / N_DIMS + 0.1)
+        accounted += salience + closeness[index]
+        whole += max(salience, MIN_SALIENCE)
+    return accounted / whole, worst_stretch(closeness)

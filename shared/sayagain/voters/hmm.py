@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sayagain.acoustic.gaussians import N_DIMS, Densities, shrunk, whitener
-from sayagain.arrays import Arrays, Floats, Ints
+from sayagain.arrays import Arrays, Floats, Ints, kernel
 from sayagain.decoding.viterbi import USUAL_MOVES, Chains
 from sayagain.features.cepstrum import log_steps
 from sayagain.features.frames import Frames
@@ -123,5 +123,17 @@ class Recognizer:
         steps = np.arange(start, start + len(states))
         scores = judged(values, steps, match.distances[steps, states], match.noise, self._lengths[best])
         # Any state of any command may explain a step better than the path does; in a known word, few do.
-        shortfall = emissions[steps, states] - emissions[start : start + len(states)].max(axis=1, initial=0)
-        return Scores(values, scores.fit | {"shortfall": float(shortfall.mean())}, scores.word)
+        fit = scores.fit | {"shortfall": _shortfall(emissions, start, states)}
+        return Scores(values, fit, scores.word)
+
+
+@kernel
+def _shortfall(emissions: Floats, start: int, states: Ints) -> float:
+    """How far the path's steps fall short of the best state, or of the noise, on average."""
+    total = 0.0
+    for index, state in enumerate(states):
+        row, best = emissions[start + index], np.float32(0)
+        for other in range(len(row)):
+            best = max(best, row[other])
+        total += row[state] - best
+    return total / len(states)

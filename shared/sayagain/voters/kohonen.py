@@ -128,12 +128,12 @@ class Recognizer:
     def score(self, frames: Frames) -> Scores:
         heard = frames.as_wavelets(self._settings.wavelets)
         match = self._codes.match(heard)
-        distances = np.column_stack([match.distances, match.noise])  # The last code is the noise itself.
-        starts: Ints = np.arange(len(distances))
-        sounds = distances
+        # The last code is the noise itself.
+        distances = np.concatenate([match.distances, match.noise[:, None]], axis=1)
+        sounds, lengths = distances, np.ones(len(distances), int)
         if self._settings.symbols == "phonemes":
-            starts = phoneme_starts(log_steps(heard.mel)[:, :N_BANDS])
-            sounds = _by_phoneme(distances, starts)
+            starts = phoneme_starts(heard.steps[:, :N_BANDS])
+            sounds, lengths = _by_phoneme(distances, starts), np.diff(starts, append=len(distances))
         moves = EDITS
         match self._settings.costs:
             case "unit":
@@ -144,9 +144,10 @@ class Recognizer:
                 costs = cost(squared_distances(codes[sounds.argmin(axis=1)], codes) + ROUNDING, SPREAD)
             case "unquantized":
                 costs = cost(sounds, SPREAD)
-        warp = self._lanes.warp(costs.take(self._spelling, axis=1), costs[:, -1], moves)
+        outside = costs[:, -1].copy()
+        warp = self._lanes.warp(costs.take(self._spelling, axis=1), outside, moves)
         (path,) = warp.paths(slice(best := int(warp.totals.argmin()), best + 1))
-        columns = np.repeat(path, np.diff(starts, append=len(distances)))
-        steps = np.flatnonzero(columns >= 0)
+        columns = path.repeat(lengths)
+        (steps,) = (columns >= 0).nonzero()
         found = distances[steps, self._spelling[columns[steps]]]
-        return judged(costs[:, -1].sum() - warp.totals, steps, found, match.noise, self._lengths[best])
+        return judged(outside.sum() - warp.totals, steps, found, match.noise, self._lengths[best])

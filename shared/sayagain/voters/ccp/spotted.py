@@ -8,13 +8,21 @@ is compared with that of the two standards.
 
 import numpy as np
 
-from sayagain.acoustic.gaussians import SPEECH_PRIOR, gains, shrunk, squared_distances, whitener
+from sayagain.acoustic.gaussians import (
+    SPEECH_PRIOR,
+    gains,
+    noisy_whitener,
+    shrunk,
+    squared_distances,
+    squared_norms,
+    whitener,
+)
 from sayagain.arrays import Arrays, Floats, Ints, kernel
 from sayagain.audio.spectrum import N_BANDS
 from sayagain.decoding.viterbi import TEMPLATE_MOVES, Chains
 from sayagain.decoding.warping import Lanes
-from sayagain.features.cepstrum import log_steps, with_delta
-from sayagain.features.frames import FLOOR, Frames
+from sayagain.features.cepstrum import FLOOR, log_steps
+from sayagain.features.frames import Frames
 from sayagain.methods import CcpSettings
 from sayagain.voters import templates
 from sayagain.voters.base import Scores, TrainingSet
@@ -25,7 +33,11 @@ from sayagain.voters.goodness import cost, judged
 ROOT = 0.04  # more lets the vowels drown the consonants; at 0 a row would be the cepstrum
 SOFTNESS = 1.3  # speech and noise both vary, which rounds the corner where one gives way to the other
 CROSS_SHARE = {"auto": 0.0, "both": 0.5, "cross": 1.0}
-NOISE_PRIOR, NOISE_PRIOR_STEPS = 0.4 * SPEECH_PRIOR, 25
+NOISE_PRIOR_STEPS = 25
+SAMPLED_ROWS = 128  # of the standards, at most, to find how far the noise masks each band
+
+_NOISE_PRIOR = NOISE_PRIOR_STEPS * 0.4 * SPEECH_PRIOR
+_LOG_FLOOR = np.log(FLOOR)
 
 
 def train(training_set: TrainingSet) -> Arrays:
@@ -47,17 +59,47 @@ def train(training_set: TrainingSet) -> Arrays:
 
 
 @kernel
-def _rooted(roots: Floats, deltas: Floats, presence: Floats) -> tuple[Floats, Floats]:
-    """`P^ROOT` with its change in time, and the same for `(P P)^ROOT`. `deltas` are those of ln P."""
+def _mixed(speech: Floats, noise: Floats, passband: Floats) -> tuple[Floats, Floats]:
+    """The speech with the noise added, and the speech's share of that."""
+    total, presence = np.empty(speech.shape, np.float32), np.empty(speech.shape, np.float32)
+    for row in range(len(speech)):
+        for band in range(N_BANDS):
+            own = speech[row, band] * passband[band]
+            total[row, band], presence[row, band] = own + noise[band], own / (own + noise[band])
+    return total, presence
+
+
+@kernel
+def _rooted(roots: Floats, deltas: Floats, quiet: Floats) -> tuple[Floats, Floats]:
+    """`P^ROOT` with its change in time, and the same for `(P P)^ROOT - quiet`. `deltas` are those of ln P."""
     single = np.empty((len(roots), 2 * N_BANDS), np.float32)
-    squared = np.empty_like(single)
+    squared = np.empty((len(roots), 2 * N_BANDS), np.float32)
     for row in range(len(roots)):
         for band in range(N_BANDS):
             root = roots[row, band]
-            change = np.float32(ROOT) * root * deltas[row, band] * presence[row, band]
+            change = np.float32(ROOT) * root * deltas[row, band]
             single[row, band], single[row, N_BANDS + band] = root, change
-            squared[row, band], squared[row, N_BANDS + band] = root * root, (root + root) * change
+            squared[row, band], squared[row, N_BANDS + band] = (
+                root * root - quiet[band],
+                (root + root) * change,
+            )
     return single, squared
+
+
+@kernel
+def _shares(roots: Floats, presence: Floats) -> tuple[Floats, float]:
+    """The speech's and the noise's parts of `(P P)^ROOT` over its mean, in some rows; and that mean."""
+    stride, total = 1 + len(roots) // SAMPLED_ROWS, 0.0
+    shares = np.empty((2, N_BANDS, (len(roots) - 1) // stride + 1), np.float32)
+    for row in range(0, len(roots), stride):
+        for band in range(N_BANDS):
+            total += roots[row, band] ** 2
+    mean = total / shares[0].size
+    for index in range(shares.shape[2]):
+        for band in range(N_BANDS):
+            size, spoken = roots[index * stride, band] ** 2 / mean, presence[index * stride, band]
+            shares[0, band, index], shares[1, band, index] = size * spoken, size * (1 - spoken)
+    return shares, mean
 
 
 @kernel
@@ -90,22 +132,18 @@ class Recognizer:
     def _compare(self, frames: Frames) -> tuple[Floats, Floats, Floats, Floats, Floats]:
         """Squared distances from each heard row to the autocorrelation portraits' rows and to the noise's;
         then what makes cross-correlation portraits: the heard spectra, the standards' and the whitener."""
-        around = with_delta(np.log(frames.noise + FLOOR))
-        noise = around[:, :N_BANDS].mean(axis=0) + 0.12 * around[:, :N_BANDS].var(axis=0)
-        speech = self._speech * frames.passband
-        total = speech + np.exp((noise if self._settings.add_noise else np.log(FLOOR)) / SOFTNESS)
-        presence = np.divide(speech, total, out=speech)
-        roots = np.exp(np.log(total, out=total) * np.float32(SOFTNESS * ROOT), out=total)
-        standards, portraits = _rooted(roots, self._deltas, presence)
-        levels, deltas = np.hsplit(log_steps(frames.mel), 2)
-        heard, alone = _rooted(np.exp(ROOT * levels), deltas.copy(), np.ones_like(levels))
-
-        some = slice(None, None, 1 + len(roots) // 128)
-        white = self._whitener(around, np.square(roots[some]), presence[some])
-        n_columns, quiet = len(self._lanes.rows), np.exp(2 * ROOT * noise) @ white[:N_BANDS]
-        rows = alone @ white - quiet
-        distances = squared_distances(rows, portraits[-n_columns:] @ white - quiet)
-        return distances, np.square(rows).sum(axis=1), heard, standards, white
+        noise = frames.noise_statistics.centre[:N_BANDS]
+        added, quiet = noise if self._settings.add_noise else _LOG_FLOOR, np.exp(2 * ROOT * noise)
+        total, presence = _mixed(self._speech, np.exp(added / SOFTNESS), frames.passband)
+        np.log(total, out=total)
+        roots = np.exp(np.multiply(total, SOFTNESS * ROOT, out=total), out=total)
+        white = self._whitener(frames, roots, presence)
+        standards, portraits = _rooted(roots, np.multiply(presence, self._deltas, out=presence), quiet)
+        levels, deltas = frames.steps[:, :N_BANDS], frames.steps[:, N_BANDS:].copy()
+        heard, alone = _rooted(np.exp(ROOT * levels), deltas, quiet)
+        rows = alone @ white
+        distances = squared_distances(rows, portraits[-len(self._lanes.rows) :] @ white)
+        return distances, squared_norms(rows), heard, standards, white
 
     def score(self, frames: Frames) -> Scores:
         distances, from_noise, heard, standards, white = self._compare(frames)
@@ -114,20 +152,18 @@ class Recognizer:
         warp = self._lanes.warp(costs, outside, MOVES)
 
         paths = warp.paths()
-        commands, steps = np.nonzero(paths >= 0)
-        columns = paths[commands, steps]
-        apart = (
-            _cross_differences(heard, standards[:n_columns], standards[-n_columns:], steps, columns) @ white
-        )
-        crossed = np.einsum("ij,ij->i", apart, apart)
+        inside = paths >= 0
+        (commands, steps), columns = inside.nonzero(), paths[inside]
+        apart = _cross_differences(heard, standards[:n_columns], standards[-n_columns:], steps, columns)
+        crossed = squared_norms(apart @ white)
         excess = np.bincount(commands, cost(crossed) - costs[steps, columns], len(paths))
         values = outside.sum() - warp.totals - CROSS_SHARE[self._settings.portrait] * excess
-        own = commands == values.argmax()
-        return judged(values, steps[own], crossed[own], from_noise, self._sizes[values.argmax()])
+        own = commands == (best := values.argmax())
+        return judged(values, steps[own], crossed[own], from_noise, self._sizes[best])
 
-    def _whitener(self, around: Floats, sizes: Floats, presence: Floats) -> Floats:
+    def _whitener(self, frames: Frames, roots: Floats, presence: Floats) -> Floats:
         """Takes spectra to rows whose lags vary alike. `(P P)^ROOT` varies by 2 ROOT of itself with ln P."""
-        noise = shrunk(around - around.mean(axis=0), NOISE_PRIOR, NOISE_PRIOR_STEPS)
-        spoken, masked = (np.tile(share * sizes / sizes.mean(), 2) for share in (presence, 1 - presence))
-        covariance = self._covariance * (spoken.T @ spoken) + 0.8 * noise * (masked.T @ masked)
-        return whitener(covariance / len(sizes)) / np.float32(2 * ROOT * sizes.mean())
+        noise, (shares, size) = frames.noise_statistics, _shares(roots, presence)
+        scatter = noise.scatter + _NOISE_PRIOR - (noise.n_steps * noise.drift[:, None]) * noise.drift
+        white = noisy_whitener(self._covariance, scatter, noise.n_steps + NOISE_PRIOR_STEPS, shares)
+        return white / (2 * ROOT * size)
