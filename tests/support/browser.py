@@ -5,7 +5,6 @@ import itertools
 import json
 import os
 import re
-import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -19,12 +18,13 @@ from websockets.sync.client import ClientConnection, connect
 from sayagain.audio.decode import decode
 from sayagain.audio.wav import to_wav
 from sayagain.backend import Teaching
+from tests.support.desktop import Room
 from tests.support.servers import running
 from tests.support.stack import wait_for
 from tests.support.takes import try_file
 from tests.support.tools import ROOT, missing, require
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 60_000
 _WHOLE_CHROMIUM = ("chromium", "chromium-browser", "google-chrome")
 VOICE = Path(__file__).with_name("voice.js").read_text()
 AXE = ROOT / ".tools" / "axe" / "node_modules" / "axe-core" / "axe.min.js"
@@ -212,7 +212,11 @@ class Firefox:
 
     def expect(self, selector: str, text: str = "") -> None:
         script = f"document.querySelector({json.dumps(selector)})?.textContent.includes({json.dumps(text)})"
-        wait_for(lambda: self.evaluate(script), f"{text!r} in {selector}", PATIENCE_MS / 1000)
+        try:
+            wait_for(lambda: self.evaluate(script), f"{text!r} in {selector}", PATIENCE_MS / 1000)
+        except AssertionError as error:
+            error.add_note(f"The page says: {self.evaluate('document.body.innerText')!r}")
+            raise
 
     def key(self, action: str, key: str) -> None:
         self._perform("key", [{"type": action, "value": key}])
@@ -240,18 +244,6 @@ class Firefox:
 
 
 @contextmanager
-def _loudspeaker(folder: Path) -> Iterator[dict[str, str]]:
-    """Firefox runs no audio graph unless there is somewhere to play. Gives the environment that names it."""
-    socket = folder / "pulse"
-    modules = ["module-null-sink", f"module-native-protocol-unix socket={socket} auth-anonymous=1"]
-    command = [require("pulseaudio"), "-n", "--exit-idle-time=-1", *(f"--load={each}" for each in modules)]
-    env = os.environ | {"HOME": str(folder), "XDG_RUNTIME_DIR": str(folder), "PULSE_SERVER": f"unix:{socket}"}
-    with running(*command, env=env, stderr=subprocess.DEVNULL):
-        wait_for(socket.exists, "PulseAudio")
-        yield env
-
-
-@contextmanager
 def firefox(*, microphone: bool) -> Iterator[Firefox]:
     """`microphone` is the user's answer when a page asks for it."""
     preferences = {
@@ -266,7 +258,8 @@ def firefox(*, microphone: bool) -> Iterator[Firefox]:
         profile = Path(started.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
         lines = (f'user_pref("{name}", {json.dumps(value)});\n' for name, value in preferences.items())
         (profile / "user.js").write_text("".join(lines))
-        env, log = started.enter_context(_loudspeaker(profile)), profile / "output.txt"
+        # Firefox runs no audio graph unless there is somewhere to play.
+        env, log = os.environ | started.enter_context(Room(profile)).env, profile / "output.txt"
         output = started.enter_context(log.open("w"))
         command = [program, "--headless", "--profile", profile, "--remote-debugging-port=0"]
         started.enter_context(running(*command, env=env, stdout=output, stderr=output))
