@@ -36,8 +36,11 @@ def joined(takes: Sequence[Floats], pause_s: float = 0.0) -> Floats:
     """The active speech of each take, equally loud, one after another and with silence round them all."""
     parts = []
     for take in takes:
-        power = band_power(take)
-        first, last = np.flatnonzero(power >= _ACTIVE * power.max())[[0, -1]]
+        # The difference of the samples shows a hiss, which lies above the speech band.
+        hiss = np.square(np.diff(take, prepend=take[0], append=np.full(-len(take) % FRAME, take[-1])))
+        powers = np.array([band_power(take), hiss.reshape(-1, FRAME).mean(axis=1)])
+        active = (powers >= _ACTIVE * powers.max(axis=1, keepdims=True)).any(axis=0)
+        first, last = np.flatnonzero(active)[[0, -1]]
         word = take[max(0, first - _EDGE_FRAMES) * FRAME : (last + 1 + _EDGE_FRAMES) * FRAME]
         fade = np.minimum(np.arange(len(word)), np.arange(len(word))[::-1]).clip(0, FRAME // 4) / (FRAME // 4)
         parts.append(np.pad(word * fade / np.sqrt(speech_power(take)), (0, round(pause_s * RATE_HZ))))

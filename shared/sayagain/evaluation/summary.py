@@ -106,7 +106,7 @@ def _word_accuracy(trials: Sequence[Trial]) -> float:
 
 
 def weak_commands(accepted: Mapping[str, Sequence[float]], conditions: Sequence[str]) -> dict[str, str]:
-    """Those that fail as they were recorded, and those that the noise harms far more than it does the rest."""
+    """Those that fail as they were recorded, and those that noise harms far more than it does the rest."""
     usual = [median(column) for column in zip(*accepted.values(), strict=True)]
     weak = {}
     for command, own in accepted.items():

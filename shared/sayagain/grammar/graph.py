@@ -86,7 +86,7 @@ class Graph:
         return node
 
     def sample(self, count: int, rng: random.Random, among: Container[str]) -> list[tuple[str, ...]]:
-        """Random walks through the sentences that hold only these words. None, if there is no such sentence."""
+        """Random walks through the sentences that hold only these words. Empty, if there are none."""
         ways: list[list[str]] = [[] for _ in self.arcs]  # The empty word ends the sentence.
         for node, arcs in reversed(list(enumerate(self.arcs))):
             ways[node] = [word for word, target in arcs.items() if word in among and ways[target]]

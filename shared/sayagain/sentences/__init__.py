@@ -1,1 +1,1 @@
-"""Sentences: words taught from takes, found in connected speech, and trusted one by one."""
+"""Sentences: words found in connected speech, and trusted one by one."""

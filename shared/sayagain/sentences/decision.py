@@ -20,9 +20,9 @@ from sayagain.voters.table import TABLE, Family, Voter
 
 type DecideWhole = Callable[[Manifest, Heard, Mapping[Voter, Scores], Sequence[Voter]], Result]
 
-WEIGHTS: dict[Family, float] = {"templates": 1.0, "network": 1.5}  # a family's voters share its weight
+WEIGHTS: dict[Family, float] = {"templates": 1.2, "network": 1.0}  # a family's voters share its weight
 STRANGER_WEIGHT = 0.2  # what is left of the templates' when the speaker may be none of those who taught them
-MISSING_PENALTY = 0.15  # of the confidence, if the weightiest family was asked and did not answer
+MISSING_PENALTY = 0.15  # of the confidence, if the network was asked and did not answer
 NOISY_DB = 3.0  # below this SNR, doubt is put down to the noise
 
 
@@ -42,13 +42,13 @@ def decide_sentence(
         word_of(name) for voter in readings for name in manifest.parts[voter].classes if is_word(name)
     }
     missing = tuple(voter for voter in asked if voter not in scores)
-    taught = from_takes(pool, recorded) if pool else None
+    taught = from_takes(pool, recorded, heard) if pool else None
     if taught is None or is_whole(taught.words[0]):
         own = {voter: one for voter, one in scores.items() if one.fit}
         result = decide_whole(manifest, heard, own, [v for v in asked if v in own or v in missing])
     else:
         unheard = {TABLE[voter].family for voter in missing} - {TABLE[voter].family for voter in scores}
-        kept = 1 - MISSING_PENALTY * (max(WEIGHTS, key=WEIGHTS.__getitem__) in unheard)
+        kept = 1 - MISSING_PENALTY * ("network" in unheard)
         result = _result(manifest, graph, heard, taught, kept)
     if spelled is not None:
         typed = from_text(graph, spelled, pool, recorded)
@@ -111,7 +111,7 @@ def _result(manifest: Manifest, graph: Graph, heard: Heard, verdict: Verdict, ke
         best=meaning.command,
         confidence=round(confidence, 4),
         reason=reason,
-        runner_up=verdict.runner_up and _named(manifest, graph, [verdict.runner_up]) or None,
+        runner_up=_named(manifest, graph, [verdict.runner_up]) if verdict.runner_up else None,
         say_again=reason in ("incomplete", "ambiguous", "extra_speech"),
         slots=meaning.slots,
         text=meaning.text,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from sayagain.arrays import Floats
 from sayagain.grammar import Graph
 from sayagain.sentences.lexicon import is_whole
-from sayagain.sentences.reading import Hypothesis, Reading
+from sayagain.sentences.reading import Reading
 
 type Words = tuple[str, ...]
+type Spans = tuple[tuple[int, int], ...]
 type Choice = tuple[int, str]  # a node, and the word that is taken from it: none, to end there
 
 
@@ -49,11 +51,11 @@ class Judge:
             left.difference_update(self._paths[rank])
         return score
 
-    def word(self, choice: Choice) -> tuple[Hypothesis, int] | None:
-        """The best hypothesis that makes this choice, and the word's place in it."""
+    def fit(self, choice: Choice) -> float | None:
+        """Of this word, in the best hypothesis that makes this choice."""
         if (rank := self._ranks.get(choice)) is None:
             return None
-        return self.reading.hypotheses[rank], self._paths[rank].index(choice)
+        return self.reading.hypotheses[rank].fits[self._paths[rank].index(choice)]
 
 
 class Gaps(NamedTuple):
@@ -61,7 +63,7 @@ class Gaps(NamedTuple):
 
     broken: float
     free: float
-    extra: float
+    more_words: float  # that the best words in any order have than the sentence
 
 
 @dataclass(frozen=True)
@@ -78,20 +80,17 @@ class Pool:
 
     def gaps(self, words: Words) -> Gaps:
         (score,) = self.scores([words])
-        own = [(j.reading.broken, j.reading.free, j.reading.extra) for j in self.judges]
-        broken, free, extra = np.array([judge.weight for judge in self.judges]) @ np.array(own, float)
-        return Gaps(broken - score, free - score, extra)
+        own = np.array([(j.reading.broken, j.reading.free, j.reading.free_words) for j in self.judges], float)
+        return Gaps(*np.array([judge.weight for judge in self.judges]) @ own - (score, score, len(words)))
 
     def fits(self, words: Words) -> list[float]:
-        """Each word's mean fit over the voters that list it."""
+        """Each word's fit, by the weightiest voters that list it."""
         fits = []
         for choice in choices(self.graph, words)[: len(words)]:
-            found = [(judge.weight, word) for judge in self.judges if (word := judge.word(choice))]
-            total = sum(weight * hypothesis.fits[place] for weight, (hypothesis, place) in found)
-            fits.append(total / sum(weight for weight, _ in found) if found else -np.inf)
+            found = [(judge.weight, fit) for judge in self.judges if (fit := judge.fit(choice)) is not None]
+            fits.append(fmean([fit for weight, fit in found if weight == found[0][0]] or [-np.inf]))
         return fits
 
-    def spans(self, words: Words) -> tuple[tuple[int, int], ...] | None:
-        return next(
-            (one.spans for j in self.judges for one in j.reading.hypotheses if one.words == words), None
-        )
+    def spans(self, words: Words) -> Spans:
+        """Of a sentence that is listed."""
+        return next(one.spans for j in self.judges for one in j.reading.hypotheses if one.words == words)

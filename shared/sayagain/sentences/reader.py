@@ -19,20 +19,24 @@ from sayagain.voters.base import Connected, Recognizer, Scores
 from sayagain.voters.table import TABLE, Family, Voter
 
 MOST_HYPOTHESES = 16
+BEAM = 25.0  # no hypothesis is listed beyond the first that is so many log-odds behind the best
 NOISY_DB = (14.0, 26.0)  # the step penalty fades out between these SNRs
-FILLER_STATES = 6  # a word with no takes lasts at least so many steps
+TELLING_STEPS = 28  # a word's fit tells more the longer the word is, up to this length
+FILLER_STATES = 6  # a word with no takes lasts at least so many steps...
+FILLER_PENALTY = 0.5  # ...and each scores this much less than the best sound
 
 
 class SearchConfig(NamedTuple):
-    """Penalties and the beam are in log-odds."""
+    """Penalties are in log-odds."""
 
     scale: float  # log-odds for each unit of the emissions: neighbouring steps are far from independent
     word_penalty: float  # more inserts fewer words into noise, and loses more short ones
     step_penalty: float  # the same for each step of a word, and only in noise, which may be other voices
     edge_penalty: float  # less follows hurried speech, and tells words apart less by their ends
     moves_weight: float  # of the chains' own moves, which keep a word near its usual length
-    filler_penalty: float  # a step of a word with no takes scores this much below the best sound
-    beam: float = 25.0  # no hypothesis is listed beyond the first that is this far behind the best
+    known_odds: float  # that a word which fits as well as can be is a word of the vocabulary
+    usual_shortfall: float  # by which a step of the right word scores less than the best sound does
+    shortfall_weight: float  # what any more takes from `known_odds`
 
 
 CONFIGS: dict[Family, SearchConfig] = {
@@ -42,10 +46,19 @@ CONFIGS: dict[Family, SearchConfig] = {
         step_penalty=0.0,
         edge_penalty=0.4,
         moves_weight=0.12,
-        filler_penalty=0.5,
+        known_odds=6.0,
+        usual_shortfall=0.11,
+        shortfall_weight=0.5,
     ),
     "network": SearchConfig(
-        scale=0.3, word_penalty=5.0, step_penalty=0.55, edge_penalty=2.0, moves_weight=0.3, filler_penalty=0.5
+        scale=0.3,
+        word_penalty=5.0,
+        step_penalty=0.55,
+        edge_penalty=2.0,
+        moves_weight=0.3,
+        known_odds=5.3,
+        usual_shortfall=0.09,
+        shortfall_weight=1.35,
     ),
 }
 
@@ -94,26 +107,17 @@ class Reader:
         heard = self._voter.emissions(frames) * np.float32(self._config.scale)
         heard -= np.float32(self._config.step_penalty * np.interp(snr_db, NOISY_DB, (1, 0)))
         best_sound = heard.max(axis=1, initial=0)
-        filler = np.repeat(
-            best_sound[:, None] - np.float32(self._config.filler_penalty), FILLER_STATES, axis=1
-        )
+        filler = np.repeat(best_sound[:, None] - np.float32(FILLER_PENALTY), FILLER_STATES, axis=1)
         emissions = np.hstack([heard[:, : self._n_states], filler])
         lattice, ceiling = self._lattice(emissions), np.r_[0, np.cumsum(best_sound)].tolist()
         hypotheses: list[Hypothesis] = []
         for path in islice(lattice.paths(), MOST_HYPOTHESES):
             hypotheses.append(self._hypothesis(path, ceiling))
-            if path.score < hypotheses[0].score - self._config.beam:
+            if path.score < hypotheses[0].score - BEAM:
                 break
-        free, spans = self._any_order.best(emissions), hypotheses[0].spans
-        outside = [
-            step for step in free.steps if not spans[0][0] <= (step.start + step.end) / 2 < spans[-1][1]
-        ]
-        return Reading(
-            tuple(hypotheses),
-            broken=float(lattice.reached[~self._finals].max()),
-            free=free.score,
-            extra=sum(step.score for step in outside),
-        )
+        broken = float(lattice.reached[~self._finals].max())
+        free = self._any_order.best(emissions)
+        return Reading(tuple(hypotheses), broken, free.score, len(free.steps))
 
     def _lattice(self, emissions: Floats) -> Lattice:
         """An utterance that is too short for any sentence gets steps in which every word is unlikely."""
@@ -122,10 +126,12 @@ class Reader:
         return lattice
 
     def _hypothesis(self, path: Path, ceiling: list[float]) -> Hypothesis:
-        last, penalty = len(ceiling) - 1, self._config.word_penalty
-        spans = tuple((min(step.start, last), min(step.end, last)) for step in path.steps)
-        fits = tuple(
-            (step.score + penalty - ceiling[end] + ceiling[start]) / (step.end - step.start)
-            for step, (start, end) in zip(path.steps, spans, strict=True)
-        )
-        return Hypothesis(tuple(self._words[step.arc] for step in path.steps), path.score, spans, fits)
+        last, config = len(ceiling) - 1, self._config
+        words, spans, fits = [], [], []
+        for arc, start, end, score in path.steps:
+            words.append(self._words[arc])
+            spans.append((min(start, last), min(end, last)))
+            shortfall = ceiling[min(end, last)] - ceiling[min(start, last)] - score - config.word_penalty
+            excess = (shortfall / (end - start) - config.usual_shortfall) * min(end - start, TELLING_STEPS)
+            fits.append(config.known_odds - config.shortfall_weight * excess)
+        return Hypothesis(tuple(words), path.score, tuple(spans), tuple(fits))

@@ -8,20 +8,29 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sayagain.result import Reason
-from sayagain.sentences.pooling import Gaps, Words
+import numpy as np
 
-# Each pair is the value at which the odds are even, and the change that multiplies them by e.
-FIT = (-1.0, 0.15)  # of a word: higher rejects more unknown words, and more slurred ones
-BROKEN = (0.0, 1.0)  # in log-odds, as the next two
-FREE = (15.0, 3.0)
-EXTRA = (6.0, 1.5)
+from sayagain.endpoint.utterance import Heard
+from sayagain.result import Reason
+from sayagain.sentences.pooling import Gaps, Spans, Words
+
+# Each pair is the value at which the odds are even, and the change that divides them by e.
+BROKEN = (3.5, 1.5)  # log-odds by which the start of a sentence beats the whole one...
+FREE = (23.0, 3.3)  # ...and by which words in any order do
+STRAY = ((0.85, 0.55), 0.1)  # amplitude of sound outside the words: in loud noise, and in quiet
+QUIET_DB = 20.0
+STRAY_STEPS = 5  # a sound as short as a syllable
+FRINGE_STEPS = (2, 3)  # before and after a word, which belong to it
+
+# Scores add up over a word's steps, which err together: a lead in long words is worth less than it seems.
+SHARPNESS_STEPS = 13.0  # a lead counts in full in words of this length
+WORD_STEPS = (9, 25)  # the lengths between which that holds
 
 
 @dataclass(frozen=True)
 class Verdict:
     words: Words
-    spans: Sequence[tuple[int, int]]
+    spans: Spans
     sureness: Sequence[float]  # of each word
     checks: dict[Reason, float]  # the probability of passing each, under the reason for failing it
     runner_up: Words | None = None  # the likeliest sentence of another command
@@ -32,30 +41,41 @@ class Verdict:
 
     @property
     def doubt(self) -> Reason:
-        """A sentence that broke off also fits badly, and its missing word is anybody's guess."""
-        if self.checks.get("incomplete", 1) < 0.5:
-            return "incomplete"
-        return min(self.checks, key=self.checks.__getitem__)
+        """A sentence that broke off or ran on also fits badly, and has doubtful words."""
+        causes: tuple[Reason, ...] = ("incomplete", "extra_speech")
+        failed = (cause for cause in causes if self.checks.get(cause, 1) < 0.5)
+        return next(failed, min(self.checks, key=self.checks.__getitem__))
 
 
 def logistic(odds: float) -> float:
     return 0.5 + 0.5 * math.tanh(odds / 2)
 
 
-def known(fit: float) -> float:
-    """The probability that a word which fits so well is a word of the vocabulary."""
-    return logistic((fit - FIT[0]) / FIT[1])
+def sharpness(spans: Spans) -> float:
+    """Turns differences between pooled scores into log-odds."""
+    mean_steps = sum(end - start for start, end in spans) / len(spans)
+    return SHARPNESS_STEPS / min(max(mean_steps, WORD_STEPS[0]), WORD_STEPS[1])
 
 
-def passed(gaps: Gaps, fits: Sequence[float]) -> dict[Reason, float]:
-    broken, free, extra = (
-        logistic((even - gap) / width) for gap, (even, width) in zip(gaps, (BROKEN, FREE, EXTRA), strict=True)
-    )
-    return {"unknown_word": min([free, *map(known, fits)]), "incomplete": broken, "extra_speech": extra}
+def passed(gaps: Gaps, known: Sequence[float], spans: Spans, heard: Heard) -> dict[Reason, float]:
+    """`known` is the probability, for each word, that it is a word of the vocabulary."""
+    outside = np.append(heard.amplitudes, 0)
+    for start, end in spans:
+        outside[max(0, start - FRINGE_STEPS[0]) : end + FRINGE_STEPS[1]] = 0
+    stray = np.convolve(outside, np.ones(STRAY_STEPS)).max() / STRAY_STEPS
+    tolerated = np.interp(heard.snr_db or 0.0, (0, QUIET_DB), STRAY[0])
+    checks: dict[Reason, float] = {
+        "unknown_word": math.prod(known),
+        "incomplete": logistic((BROKEN[0] - gaps.broken) / BROKEN[1]),
+        "extra_speech": logistic((tolerated - stray) / STRAY[1]),
+    }
+    more = round(gaps.more_words)
+    cause: Reason = "extra_speech" if more > 0 else "incomplete" if more < 0 else "unknown_word"
+    return checks | {cause: checks[cause] * logistic((FREE[0] - gaps.free) / FREE[1])}
 
 
 def contested(best: Words, rival: Words) -> list[int]:
-    """The places in `best` where the rival differs. A word that only the rival has counts against the next."""
+    """The places in `best` where the rival differs. A word that `best` lacks counts against the next."""
     if len(best) == len(rival):
         return [place for place, word in enumerate(best) if word != rival[place]]
     shorter = min(len(best), len(rival))

@@ -2,38 +2,36 @@
 
 import math
 from collections.abc import Collection, Mapping
+from itertools import pairwise
 
 import numpy as np
 
+from sayagain.endpoint.utterance import Heard
 from sayagain.grammar import Graph
 from sayagain.sentences.lexicon import is_whole
 from sayagain.sentences.pooling import Pool, Words
 from sayagain.sentences.reading import Hypothesis, Reading
-from sayagain.sentences.trust import Verdict, contested, known, logistic, passed
+from sayagain.sentences.trust import Verdict, contested, logistic, passed, sharpness
 
 NEGLIGIBLE = 1e-4  # a sentence with a smaller share is not worth parsing
 
 
-def from_takes(pool: Pool, recorded: Collection[str]) -> Verdict | None:
+def from_takes(pool: Pool, recorded: Collection[str], heard: Heard) -> Verdict | None:
     """The best whole command or sentence of recorded words. None if no voter lists one."""
     sentences = [words for words in pool.listed() if is_whole(words[0]) or all(w in recorded for w in words)]
     if not sentences:
         return None
-    shares = _shares(dict(zip(sentences, pool.scores(sentences), strict=True)))
-    best = next(iter(shares))
+    scores = pool.scores(sentences)
+    spans = pool.spans(best := sentences[scores.argmax()])
+    shares = _shares(dict(zip(sentences, sharpness(spans) * scores, strict=True)))
     meant, sureness, runner_up = _contest(pool.graph, shares)
-    fits = pool.fits(best)
-    return Verdict(
-        best,
-        pool.spans(best) or (),
-        [sure * known(fit) for sure, fit in zip(sureness, fits, strict=True)],
-        passed(pool.gaps(best), fits) | {"ambiguous": meant},
-        runner_up,
-    )
+    known = [logistic(fit) for fit in pool.fits(best)]
+    checks = passed(pool.gaps(best), known, spans, heard) | {"ambiguous": meant}
+    return Verdict(best, spans, np.multiply(sureness, known).tolist(), checks, runner_up)
 
 
 def from_text(graph: Graph, reading: Reading, pool: Pool | None, recorded: Collection[str]) -> Verdict:
-    """The text voter's best sentence. Where it mixes typed and recorded words, the takes choose the latter."""
+    """The text voter's best sentence. If it mixes typed and recorded words, the takes choose the latter."""
     top = reading.hypotheses[0]
     scores: dict[Words, float] = {}
     for hypothesis in reading.hypotheses:
@@ -48,7 +46,7 @@ def from_text(graph: Graph, reading: Reading, pool: Pool | None, recorded: Colle
     alike = next((one for one in reading.hypotheses if len(one.words) == len(best)), None)
     first, last = top.spans[0][0], top.spans[-1][1]
     edges = np.linspace(first, last, len(best) + 1).round().astype(int).tolist()
-    spans = alike.spans if alike else tuple(zip(edges, edges[1:], strict=False))
+    spans = alike.spans if alike else tuple(pairwise(edges))
     sentence = logistic(reading.odds or 0.0)
     broke = reading.broken is not None and reading.broken > top.score
     return Verdict(

@@ -16,12 +16,12 @@ from sayagain.errors import SayagainError
 from sayagain.grammar import compile_grammar
 from sayagain.model import Manifest, Model, Part, ignored_class, is_ignored
 from sayagain.sentences.lexicon import is_word, word_class
-from sayagain.sentences.teaching import sentence_endpoint, sequences, word_takes
 from sayagain.settings import IGNORE, Settings
 from sayagain.training.align import align
 from sayagain.training.band import narrowed, take_frames
 from sayagain.training.heritage import fingerprints, inherited, outdated
 from sayagain.training.review import advise, score_unit, tuned_endpoint
+from sayagain.training.words import sentence_endpoint, sequences, word_takes
 from sayagain.voters import voter_module
 from sayagain.voters.base import Take, TrainingSet, Unavailable
 from sayagain.voters.table import TABLE, Voter

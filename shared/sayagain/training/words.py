@@ -11,9 +11,9 @@ from sayagain.audio.signal import STEP_S
 from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.features.frames import Frames
 from sayagain.grammar import Graph
-from sayagain.sentences.alignment import align_sentences
 from sayagain.sentences.lexicon import word_class
 from sayagain.training.align import align
+from sayagain.training.embedded import align_sentences
 from sayagain.voters.base import Take
 
 TYPED_WORD_S = 0.45  # how long a word with no takes is taken to last
