@@ -16,7 +16,7 @@ from sayagain.queue import keys
 from sayagain.queue.async_client import AsyncClient
 from sayagain.queue.client import Client
 from sayagain.voters.table import CORE_VOTERS
-from tests.support.sentences import heading, in_a_room
+from tests.support.sentences import GRAMMAR, heading, in_a_room
 from tests.support.stack import free_port, wait_for
 from tests.support.takes import COMMANDS, VOCAB, new_takes, noisy, quiet_home, spoken, try_file
 
@@ -120,32 +120,29 @@ def test_a_clip_takes_less_than_five_times_its_size_out_of_redis(stack):
     assert stack.db.info("stats")["total_net_output_bytes"] - before < 5 * sum(map(len, clips))
 
 
-def test_a_voter_that_reads_the_waveform_gets_it(stack, home):
+def test_a_voter_that_reads_the_waveform_gets_it(stack):
     vocab, settings = "variants", {"voters": ["dtw", "hmm", "kohonen"], "kohonen": {"wavelets": "levels"}}
-    for backend in (stack.client, home):
-        backend.configure(vocab, settings)
-        backend.enroll(vocab, new_takes(count=2))
+    stack.client.configure(vocab, settings)
+    stack.client.enroll(vocab, new_takes(count=2))
+    home = quiet_home(stack.home)
     assert stack.client.manifest(vocab).reads_waveform
     through, direct = (b.recognize(vocab, try_file("gear up"), private=True) for b in (stack.client, home))
     stack.client.remove(vocab, purge=True)
-    assert replace(through, id=None, version=None) == replace(direct, version=None)
+    assert unlabelled([through]) == [direct]
 
 
-def test_a_sentence_with_a_pause_in_it_is_heard_as_in_process(stack, tmp_path):
-    vocab, home = "headings", quiet_home(tmp_path)
+def test_a_sentence_with_a_pause_in_it_is_heard_as_in_process(stack):
+    vocab, home = "headings", quiet_home(stack.home)
     takes = [NewTake(path.parent.name, path.read_bytes()) for path in sorted(SENTENCES.glob("*/1.flac"))]
-    for backend in (stack.client, home):
-        backend.configure(vocab, {"voters": ["dtw", "hmm"]})
-        backend.enroll(vocab, takes, sentences=(SENTENCES / "sentences.yaml").read_text())
+    stack.client.configure(vocab, {"voters": ["dtw", "hmm"]})
+    stack.client.enroll(vocab, takes, sentences=GRAMMAR)
     said = heading("two seven zero")
     between_s = home.recognize(vocab, to_wav(said)).words[1].start_s
     before, after = np.split(said, [round(16_000 * between_s)])
     pcm = to_pcm(in_a_room(1.0, before, 0.9, after, 2.0).samples)
     through, direct = (
-        [replace(result, id=None, stream=None, version=None) for result in results]
-        for results in [
-            b.listen(vocab, in_chunks(pcm, 3200), PCM, live=False, private=True) for b in (stack.client, home)
-        ]
+        unlabelled(backend.listen(vocab, in_chunks(pcm, 3200), PCM, live=False))
+        for backend in (stack.client, home)
     )
     stack.client.remove(vocab, purge=True)
     assert through == direct

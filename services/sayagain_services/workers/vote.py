@@ -46,9 +46,8 @@ class Vote(Worker):
 
     def tick(self) -> None:
         now, config = time.monotonic(), self.service.config
-        if (
-            self._is_short_handed() or now - self._called_at >= _ROLL_CALL_S
-        ):  # One that is back must count at once.
+        # A voter that is back must count at once.
+        if self._is_short_handed() or now - self._called_at >= _ROLL_CALL_S:
             if now - self._called_at > config.vote_deadline_s / 2 + _ROLL_CALL_S:
                 self.connected()  # This worker was itself held up.
             self._call_roll(now)
