@@ -10,6 +10,7 @@ import psutil
 
 from sayagain.acting.checks import load_profile
 from sayagain.acting.runner import Runner
+from sayagain.audio.decode import decode
 from sayagain.audio.signal import RATE_HZ, PcmFormat
 from sayagain.audio.wav import to_pcm
 from sayagain.home import Home
@@ -77,7 +78,7 @@ class _Timed(Home):
 def _hand_over(bench: Bench, action: str) -> list[float]:
     """Act on a recording, and return the time of each command's result."""
     home = _Timed(bench.main.home.store.path)
-    audio = to_pcm(bench.recording(4 * bench.sizes.stream_s))
+    audio = to_pcm(np.concatenate([decode(clip).samples for clip in bench.clips(3, bench.sizes.repeats)]))
     with Runner(load_profile(_profile(bench, action), home), home, act=True) as runner:
         list(runner.listen([audio], PcmFormat(RATE_HZ), live=False))
     return home.handed_at

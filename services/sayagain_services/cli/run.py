@@ -46,7 +46,9 @@ def run(
 
     profile, acts = checked_profile(path), file is None if act is None else act
     backend = ready_backend(profile.vocab)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that held keys are let go.
+    for number in signal.Signals:  # However it is ended, held keys must be let go.
+        if number.name in ("SIGTERM", "SIGHUP", "SIGBREAK") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     source = open_input(file, device or profile.device, rate, channels, profile.noise_channel)
     runner = Runner(profile, backend, act=acts, report=lambda problem: note(f"sayagain: {problem}"))
     try:

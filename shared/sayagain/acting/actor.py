@@ -136,6 +136,8 @@ class Actor:
 
     def close(self) -> None:
         self.cancel()
+        wait([job.done for job in self._jobs], HEAD_START_S)  # A sound or a key may be in mid-action.
+        self.keyboard.release()
         for name in ("mqtt", "_http"):
             if sender := vars(self).get(name):
                 sender.close()

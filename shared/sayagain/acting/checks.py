@@ -58,7 +58,7 @@ class _Checker:
         self._document = Document(path)
         self._path = Path(path).absolute()
         self._written = self._document.convert(Written)
-        self._warnings: list[str] = []
+        self._warnings: dict[str, str] = {}  # one for each missing program
         self._main_names: dict[str, str] = {}
         with self._at("vocab"):
             self._vocab = clean_name(self._written.vocab, "vocabulary")
@@ -98,7 +98,7 @@ class _Checker:
             "modes": modes,
             "commands": commands,
             "known": tuple(self._slots),
-            "warnings": tuple(self._warnings),
+            "warnings": tuple(self._warnings.values()),
         }
         return Profile(path=self._path, **asdict(written) | checked)
 
@@ -221,9 +221,10 @@ class _Checker:
                 problem = "a slot cannot choose the program"
             case "run" if not shutil.which(plan.program(value[0], self._path.parent)):
                 # No error, since it may be installed later, or the profile may be tried on another machine.
-                self._warnings.append(
-                    self._document.message(place, f'there is no program "{value[0]}" to run')
-                )
+                if value[0] not in self._warnings:
+                    self._warnings[value[0]] = self._document.message(
+                        place, f'there is no program "{value[0]}" to run'
+                    )
             case "sound":
                 from sayagain.audio.decode import decode
 

@@ -22,6 +22,7 @@ MAX_BYTES = limits.MIB
 Place = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""
 
+_MAY_END = re.compile(r"""[\]}"']\s*(#.*)?$""")  # a statement of several lines
 _TOML_TYPES = {"str": "text in quotes", "float": "a number", "int": "a whole number", "bool": "true or false"}
 _TOML_TYPES |= {"array": "a list in [ ]", "object": "a table in { }"}
 
@@ -103,7 +104,7 @@ class Document:
     def _statement(self, line: int) -> tuple[int, dict[str, Any]]:
         """The line on which this line's statement ends, and the document up to there."""
         for last in range(line, len(self._lines) - 1):
-            if last == line or re.search(r"""[\]}]|\"\"\"|'''""", self._lines[last]):
+            if last == line or _MAY_END.search(self._lines[last]):
                 with suppress(tomllib.TOMLDecodeError):
                     return last, tomllib.loads("".join(self._lines[: last + 1]))
         return len(self._lines) - 1, self._root

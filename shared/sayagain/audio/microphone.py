@@ -105,6 +105,8 @@ class _Microphone:
             self._stream.start()  # Only now, or what was said while a model loaded would be acted on late.
         while not self._closed.is_set():
             if (block := self._next()) is None:
+                if self._closed.is_set():
+                    return
                 if not reconnect:
                     raise SayagainError(
                         "no_microphone", "the microphone stopped sending audio: is it plugged in?"
