@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sayagain.arrays import Floats
+from sayagain.arrays import Bools, Floats, kernel
 from sayagain.audio.signal import RATE_HZ
 from sayagain.audio.spectrum import CENTRE_HZ, EMPHASIS, FILTERS, bands_within
 
@@ -15,20 +15,27 @@ LOW_EDGE_HZ, LOW_CLIFF_DB = 300, 18.0  # ...below this
 
 _DENSITY = (1 / (FILTERS.sum(axis=1) * EMPHASIS)).astype(np.float32)
 _FIRST = bands_within(NARROWEST_HZ)
-_BASS, _ABOVE_BASS = CENTRE_HZ < 210, (CENTRE_HZ > LOW_EDGE_HZ) & (CENTRE_HZ < 600)
+_BASS_END, _ABOVE_BASS, _ABOVE_BASS_END = np.searchsorted(CENTRE_HZ, [210, LOW_EDGE_HZ, 600]).tolist()
 
 
-def carried(mel: Floats) -> tuple[int, int]:
-    """The lowest and highest frequency in (n_steps, n_bands) of speech and its noise."""
-    density = mel.mean(axis=0) * _DENSITY[: mel.shape[1]] + 1e-30
-    level = 10 * np.log10(density)
-    shelf = np.minimum(level[_FIRST - 1 :], level[_FIRST - 2 : -1])[: -CLIFF_BANDS - 1]
-    beyond = np.maximum.accumulate(level[::-1])[::-1][_FIRST + CLIFF_BANDS :]
+@kernel
+def carried(bands: Floats, sounding: Bools, first: int, end: int) -> tuple[int, int]:
+    """The lowest and highest frequency in steps `[first, end)` of (n_bands, n_steps) speech and its noise."""
+    level = np.empty(len(bands))
+    for band in range(len(bands)):
+        total = 0.0
+        for step in range(first, end):
+            total += bands[band, step] * sounding[step]
+        level[band] = 10 * np.log10(total * _DENSITY[band] + 1e-30)
     highest_hz = RATE_HZ // 2
-    if len(cliffs := np.flatnonzero(shelf - beyond > CLIFF_DB)):
-        top = _FIRST - 1 + int(cliffs[0])
-        lost = top + int((level[top:] < shelf[cliffs[0]] - EDGE_DB).argmax())
-        highest_hz = int(CENTRE_HZ[lost]) + 1
+    for top in range(_FIRST - 1, len(level) - CLIFF_BANDS - 1):
+        shelf = min(level[top - 1], level[top])
+        if shelf - max(level[top + 1 + CLIFF_BANDS :]) > CLIFF_DB:
+            lost = top
+            while level[lost] >= shelf - EDGE_DB:
+                lost += 1
+            highest_hz = int(CENTRE_HZ[lost]) + 1
+            break
     narrow = min(highest_hz, CENTRE_HZ[len(level) - 1]) < TELEPHONE_HZ
-    thin = level[_ABOVE_BASS[: len(level)]].max() - level[_BASS[: len(level)]].max() > LOW_CLIFF_DB
+    thin = max(level[_ABOVE_BASS:_ABOVE_BASS_END]) - max(level[:_BASS_END]) > LOW_CLIFF_DB
     return LOW_EDGE_HZ if narrow and thin else 0, highest_hz

@@ -1,9 +1,9 @@
 """Two denoisers. Neither is on by default: the recognizers do better adding the noise to their models."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from sayagain.arrays import Floats
+from sayagain.audio.signal import RATE_HZ
 from sayagain.methods import Denoiser
 
 FRAME = 512
@@ -13,27 +13,23 @@ WAVELET = "sym8"
 LEVELS = 5
 THRESHOLD = 1.0  # noise deviations; Donoho's universal threshold, about 4, leaves little but the vowels
 
-_HALF = FRAME // 2
 _TAPER = np.sin(np.pi * (np.arange(FRAME) + 0.5) / FRAME)  # its square adds up to 1 at half overlap
-
-
-def _spectra(samples: Floats) -> Floats:
-    padded = np.pad(samples, (_HALF, _HALF + -len(samples) % _HALF), "reflect")
-    return np.asarray(np.fft.rfft(sliding_window_view(padded, FRAME)[::_HALF] * _TAPER))
 
 
 def wiener(samples: Floats, noise: Floats) -> Floats:
     """Gain `snr / (1 + snr)` in each bin, with Ephraim and Malah's decision-directed estimate of the SNR."""
-    spectra = _spectra(samples)
-    ratios = np.abs(spectra) ** 2 / (np.mean(np.abs(_spectra(noise)) ** 2, axis=0) + 1e-20)
+    from scipy.signal import ShortTimeFFT  # Here, as it is slow to import and seldom wanted.
+
+    transform = ShortTimeFFT(_TAPER, FRAME // 2, RATE_HZ)
+    spectra, around = (transform.stft(part, padding="even").T for part in (samples, noise))
+    ratios = np.abs(spectra) ** 2 / (np.mean(np.abs(around) ** 2, axis=0) + 1e-20)
     kept = np.maximum(ratios[0] - 1, 0)
     for spectrum, ratio in zip(spectra, ratios, strict=True):
         snr = MEMORY * kept + (1 - MEMORY) * np.maximum(ratio - 1, 0)
         gain = np.maximum(snr / (1 + snr), MIN_GAIN)
         spectrum *= gain
         kept = gain**2 * ratio
-    frames = np.fft.irfft(spectra) * _TAPER
-    return np.asarray((frames[:-1, _HALF:] + frames[1:, :_HALF]).ravel()[: len(samples)], np.float32)
+    return np.asarray(transform.istft(spectra.T, k1=len(samples)), np.float32)
 
 
 def shrink(samples: Floats, noise: Floats) -> Floats:

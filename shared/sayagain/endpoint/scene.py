@@ -17,8 +17,6 @@ from sayagain.endpoint.utterance import EndpointConfig, Heard, Utterance
 
 MIN_CONTRAST = 0.85  # steady noise stands out from itself by less; speech at 0 dB, by more
 MIN_STEPS = 4  # shorter than any syllable
-GUARD_STEPS = 4  # next to the speech, and too likely to hold some to count as noise
-CONTEXT_STEPS = 8  # with less noise than this round the speech, the audio was trimmed
 TRIMMED_NOISE_GAIN = 0.4  # the quietest frames of trimmed audio are still partly speech
 LEVEL_STEPS = 10  # the loudest 200 ms can be measured in any noise; the whole word cannot
 PEAK_STEPS = 6  # the most salient, whose mean is the speech's contrast
@@ -124,7 +122,7 @@ class Scene:
         if "clipped" in warnings:
             samples = declip(samples)
         if self._audio.reference is not None:
-            wide = max(first, start - GUARD_STEPS), min(last, end + GUARD_STEPS)
+            wide = max(first, start - noise.GUARD_STEPS), min(last, end + noise.GUARD_STEPS)
             during = reference.as_heard(self._audio.reference, self._mel, steps, wide)
             around = around if during is None else during
         samples, around = denoise(self._endpoint.denoiser, samples, around)
@@ -137,21 +135,20 @@ class Scene:
             warnings=warnings,
             loudness=loudness.tobytes(),
         )
-        lowest_hz, highest_hz = band.carried(self._mel[first:last][self._sounding[first:last]])
+        lowest_hz, highest_hz = band.carried(self._levels[:VOICE], self._sounding, first, last)
         lowest_hz, highest_hz = max(lowest_hz, self._endpoint.lowest_hz), min(highest_hz, self._bandwidth_hz)
         return Utterance(heard, samples, around, highest_hz, level, lowest_hz, self._endpoint.takes_noise)
 
     def _noise_steps(self, start: int, end: int, spoken: Bools | None) -> tuple[Ints, bool]:
         """The steps nearest the speech that hold only noise, and whether there were too few such."""
-        (steps,) = (self._sounding if spoken is None else self._sounding & ~spoken).nonzero()
-        quiet = self._n_sounding // (25 if self._endpoint.connected else 5)
+        quiet = self._sounding if spoken is None else self._sounding & ~spoken
+        rank = self._n_sounding // (25 if self._endpoint.connected else 5)
         for row in (VOICE, TOTAL):
-            size, usual = self._levels[row], self._ranked[row, quiet]
-            if size.max() > usual * 10 ** (CLEAR_DB / 10):
-                steps = steps[size[steps] < usual * 10 ** (STRAY_DB / 10)]
-        distance = np.maximum(start - steps, steps - end + 1)
-        if np.count_nonzero(distance > 0) < CONTEXT_STEPS + GUARD_STEPS:
-            steps = np.flatnonzero(self._sounding)
-            return np.sort(steps[np.log(self._mel[steps] + 1e-20).sum(axis=1).argsort()[:3]]), True
-        apart = distance > min(GUARD_STEPS, np.sort(distance)[-CONTEXT_STEPS] - 1)
-        return np.sort(steps[apart][distance[apart].argsort(kind="stable")[: noise.MAX_STEPS]]), False
+            usual = self._ranked[row, rank]
+            if self._levels[row].max() > usual * 10 ** (CLEAR_DB / 10):
+                quiet = quiet & (self._levels[row] < usual * 10 ** (STRAY_DB / 10))
+        (steps,) = noise.nearest(quiet, start, end).nonzero()
+        if len(steps):
+            return steps, False
+        (steps,) = self._sounding.nonzero()
+        return np.sort(steps[np.log(self._mel[steps] + 1e-20).sum(axis=1).argsort()[:3]]), True

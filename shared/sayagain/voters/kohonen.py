@@ -113,6 +113,16 @@ def train(training_set: TrainingSet) -> Arrays:
     }
 
 
+@kernel
+def _spelled(costs: Floats, spelling: Ints) -> Floats:
+    """`costs[:, spelling]`, for which NumPy checks and copies each number on its own."""
+    spelled = np.empty((len(costs), len(spelling)), np.float32)
+    for step in range(len(costs)):
+        for column in range(len(spelling)):
+            spelled[step, column] = costs[step, np.uint32(spelling[column])]
+    return spelled
+
+
 class Recognizer:
     def __init__(self, arrays: Arrays, settings: Settings) -> None:
         self._settings, self._lengths = settings.kohonen, arrays["lengths"]
@@ -145,7 +155,7 @@ class Recognizer:
             case "unquantized":
                 costs = cost(sounds, SPREAD)
         outside = costs[:, -1].copy()
-        warp = self._lanes.warp(costs.take(self._spelling, axis=1), outside, moves)
+        warp = self._lanes.warp(_spelled(costs, self._spelling), outside, moves)
         (path,) = warp.paths(slice(best := int(warp.totals.argmin()), best + 1))
         columns = path.repeat(lengths)
         (steps,) = (columns >= 0).nonzero()
