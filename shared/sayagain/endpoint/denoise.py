@@ -21,7 +21,8 @@ def wiener(samples: Floats, noise: Floats) -> Floats:
     from scipy.signal import ShortTimeFFT  # Here, as it is slow to import and seldom wanted.
 
     transform = ShortTimeFFT(_TAPER, FRAME // 2, RATE_HZ)
-    spectra, around = (transform.stft(part, padding="even").T for part in (samples, noise))
+    whole = np.pad(samples, (0, max(0, FRAME - len(samples))), "reflect")  # SciPy refuses very short input.
+    spectra, around = (transform.stft(part, padding="even").T for part in (whole, noise))
     ratios = np.abs(spectra) ** 2 / (np.mean(np.abs(around) ** 2, axis=0) + 1e-20)
     kept = np.maximum(ratios[0] - 1, 0)
     for spectrum, ratio in zip(spectra, ratios, strict=True):
@@ -29,7 +30,7 @@ def wiener(samples: Floats, noise: Floats) -> Floats:
         gain = np.maximum(snr / (1 + snr), MIN_GAIN)
         spectrum *= gain
         kept = gain**2 * ratio
-    return np.asarray(transform.istft(spectra.T, k1=len(samples)), np.float32)
+    return np.asarray(transform.istft(spectra.T)[: len(samples)], np.float32)
 
 
 def shrink(samples: Floats, noise: Floats) -> Floats:
