@@ -9,7 +9,7 @@ from sayagain.features.cepstrum import log_steps
 from sayagain.settings import Settings
 from sayagain.voters import hmm
 from sayagain.voters.base import TrainingSet
-from tests.benchmarks import papers
+from tests.benchmarks import papers, transforms
 from tests.benchmarks.bench import Bench, cpu_ms, table
 from tests.benchmarks.papers_trial import Trial
 
@@ -64,6 +64,7 @@ def _hmm_rows(trial: Trial, repeats: int) -> list[list]:
 
 
 def run(bench: Bench) -> None:
+    transforms.run(bench.sizes.repeats)
     trial = Trial(bench.speaker, seed=0)
     own, peer = (cpu_us / 1000 for row, _, cpu_us in papers.speed(trial) if row.startswith("plain DTW"))
     table(

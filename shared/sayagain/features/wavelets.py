@@ -2,9 +2,9 @@
 
 A decimated transform's energies jump when the frame moves by one sample. Their mean over all circular shifts
 does not, and by Parseval's theorem it is the frame's power spectrum weighted by each node's squared
-frequency response: one product of matrices in place of a tree of filters. So PyWavelets gives only the filters:
-its own tree takes 40 times the CPU for a single shift (tests/benchmarks/transforms.py), which would double
-the cost of a clip.
+frequency response: one product of matrices in place of a tree of filters. So PyWavelets gives only the
+filters. Its own tree takes 40 times the CPU for a single shift (tests/benchmarks/transforms.py), which would
+double the cost of a clip.
 """
 
 from functools import cache
