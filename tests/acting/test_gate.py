@@ -1,10 +1,9 @@
 """The state machine: worked examples, and then what must hold after any history."""
 
-from itertools import chain, product
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -98,29 +97,22 @@ def test_feedback_is_given_only_to_someone_who_is_listened_to():
     assert [gate.tick(at_s) for at_s in (7, 8, 9)] == [(), ("sleep",), ()]
 
 
-HAPPENINGS = [
-    *([("say", word)] for word in (*WORDS, "computer", "computer")),
-    *([(kind, word)] for kind in ("late", "misheard") for word in ("computer", "taxi", "confirm")),
-    *([("mode", mode)] for mode in PROFILE.modes),
-    *([(kind, None)] for kind in ("wake", "sleep", "sound")),
-    *(
-        [(switch, on), (switch, not on)][:n]
-        for switch, on in [("mute", False), ("press", True)]
-        for n in (1, 1, 2)
-    ),
-]
-HAPPENINGS += [
-    [("say", word), *between, ("say", "confirm")]
-    for word in ("eject", "heading")
-    for between in HAPPENINGS[::3]
-]
-# Each event has a pause before it. A result comes after whatever happened during its speech and its delay.
-TIMED = [
-    [(event, *timing) for event in events]
-    for events in HAPPENINGS
-    for timing in product([0.1, 1, 2.5, 4], [0, 0.7])
-]
-histories = st.lists(st.sampled_from(TIMED), min_size=10, max_size=30).map(lambda parts: list(chain(*parts)))
+EVENTS = {  # with how often each happens
+    **{("say", word): 5 if word in ("computer", "confirm", "eject") else 2 for word in WORDS},
+    **{(kind, word): 0.3 for kind in ("late", "misheard") for word in WORDS},
+    **{("mode", mode): 2 for mode in PROFILE.modes},
+    **{(kind, None): 1 for kind in ("wake", "sleep", "sound")},
+    **{("mute", True): 1, ("mute", False): 6, ("press", False): 1, ("press", True): 4},
+}
+
+
+def random_history(rng):
+    """Each event has a pause before it. A result has a delay, in which other things happen."""
+    events = rng.choices(list(EVENTS), list(EVENTS.values()), k=300)
+    return [(event, rng.choice([0.1, 0.1, 0.3, 1, 2, 4]), rng.choice([0, 0.7])) for event in events]
+
+
+histories = st.randoms(use_true_random=True).map(random_history)
 
 
 def play(history, push_to_talk):
@@ -169,10 +161,6 @@ def switch_states(log, switch, from_s):
     return [before, *(on for at_s, on in changes if at_s >= from_s)]
 
 
-many = settings(max_examples=150)
-
-
-@many
 @given(histories)
 def test_nothing_acts_while_asleep(history):
     for decision, _, start_s, _, log in play(history, False):
@@ -186,16 +174,14 @@ def test_nothing_acts_while_asleep(history):
         assert decision.fired.command == "stop" or any(at_s <= start_s <= at_s + AWAKE_S for at_s in woken)
 
 
-@many
 @given(histories, st.booleans())
 def test_nothing_acts_while_muted_or_unpressed_or_over_its_own_sound(history, push_to_talk):
-    for _, _, start_s, _, log in play([(("press", True), 0, 0), *history], push_to_talk):
+    for _, _, start_s, _, log in play(history, push_to_talk):
         assert not any(switch_states(log, "mute", start_s))
         assert not any(kind == "sound" and -SPEECH_S < start_s - at_s < 0.4 for kind, _, at_s, _ in log)
         assert any(switch_states(log, "press", start_s)) or not push_to_talk
 
 
-@many
 @given(histories)
 def test_nothing_acts_out_of_mode_or_expired_or_rejected(history):
     for decision, kind, _, mode, _ in play(history, False):
@@ -204,7 +190,6 @@ def test_nothing_acts_out_of_mode_or_expired_or_rejected(history):
         assert decision.fired.expires_at > NOW
 
 
-@many
 @given(histories)
 def test_nothing_acts_unconfirmed_and_nothing_twice(history):
     for decision, _, start_s, _, log in play(history, False):
@@ -221,7 +206,6 @@ def test_the_histories_reach_every_command():
     """Or the properties above would hold of a gate that never opens."""
     fired = set()
 
-    @many
     @given(histories)
     def gather(history):
         fired.update(decision.fired.command for decision, *_ in play(history, False))
