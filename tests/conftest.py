@@ -17,7 +17,13 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(CACHE / "jax"))
 os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
 
-pytest_plugins = ["tests.support.corpus", "tests.support.hangs", "tests.support.stack", "tests.support.takes"]
+pytest_plugins = [
+    "tests.support.corpus",
+    "tests.support.hangs",
+    "tests.support.pretrained",
+    "tests.support.stack",
+    "tests.support.takes",
+]
 
 # The same examples on every run, and no verdict that depends on how busy the machine is.
 settings.register_profile(

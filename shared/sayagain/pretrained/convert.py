@@ -43,8 +43,9 @@ _OUTSIDE_LAYERS = {
     "decoder.(layer_)?norm": "decoder.norm",
 }
 # The attention heads that follow the audio in time, as (layer, head). Whisper's makers list theirs.
+# Moonshine's are those that come nearest the middle of each word in strings of spoken digits.
 _WHISPER_HEADS = [(3, 1), (4, 2), (4, 3), (4, 7), (5, 1), (5, 2), (5, 4), (5, 6)]
-_MOONSHINE_HEADS = [(layer, head) for layer in range(8) for head in range(8)]
+_MOONSHINE_HEADS = [(5, 0), (6, 0), (6, 7)]
 _N_HEADS = 8
 # Whisper's tokens show each byte as a visible character: as itself, or else as the next from U+0100 on.
 _VISIBLE = [*range(0x21, 0x7F), *range(0xA1, 0xAD), *range(0xAE, 0x100)]

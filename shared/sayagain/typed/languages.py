@@ -17,13 +17,17 @@ _SYNONYMS = {"nb": "no", "nn": "no", "iw": "he", "fil": "tl"}
 
 
 class Evidence(NamedTuple):
-    """Signs that the speech is the sentence that was found. Also their weights, in log-odds."""
+    """Signs that the speech is the sentence that was found; or the log-odds that a unit of each adds.
+
+    A token's regret is the log-probability that it lost by being held to the grammar.
+    """
 
     bias: float
-    gain: float  # how much likelier the sound made the sentence, in log-probability a token
-    regret: float  # the log-probability that a token lost by being held to the grammar, on average...
-    worst: float  # ...and at the worst token
-    ending: float  # the same for ending there: the model heard more
+    fit: float  # the sentence's log-probability, over the square root of its number of tokens
+    shortness: float  # one over that number
+    worst: float  # the greatest regret: one word is another
+    ending: float  # the regret of ending there: the model heard more
+    gain: float = 0.0  # how much likelier the sound made the sentence than it is in silence
 
 
 class Listening(NamedTuple):
@@ -32,12 +36,26 @@ class Listening(NamedTuple):
     lead_s: float
     beam: Beam
     prior_weight: float  # at 1 every sentence starts level; at 0 the model's sense of the language counts
-    sharpness: float  # of the contest between sentences
-    weights: Evidence
+    weights: Evidence  # from a logistic regression on commands, words outside the grammar and other talk
 
 
-_ENGLISH = Listening(ENGLISH, 2.0, 0.3, Beam(6, 5, 40, 3), 0.0, 1.0, Evidence(5, 0, 1, 0.3, 0.5))
-_OTHERS = Listening(MULTILINGUAL, 3.0, 0.0, Beam(16, 32, 120, 8), 1.0, 1.0, Evidence(0, 1, 0, 0, 0))
+_ENGLISH = Listening(
+    ENGLISH,
+    shortest_s=2.0,
+    lead_s=0.3,
+    beam=Beam(depth=6.5, width=5, budget=20, narrow=3, reward=0.2),
+    prior_weight=0.0,
+    weights=Evidence(bias=8.1, fit=1.23, shortness=-1.9, worst=0.41, ending=1.5),
+)
+# Whisper is far less sure of a lone word, and a rare one comes first only once its prior is taken off.
+_OTHERS = Listening(
+    MULTILINGUAL,
+    shortest_s=3.0,
+    lead_s=0.0,
+    beam=Beam(depth=14, width=24, budget=100, narrow=6),
+    prior_weight=0.8,
+    weights=Evidence(bias=3.0, fit=0.84, shortness=-3.8, worst=0.25, ending=1.0, gain=0.93),
+)
 
 
 def base_language(tag: str) -> str:

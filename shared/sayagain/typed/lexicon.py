@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -17,6 +18,7 @@ from sayagain.grammar import Graph
 from sayagain.typed import spelling
 from sayagain.typed.spelling import SEPARATORS
 
+PUNCTUATION = frozenset(mark.encode() for mark in [*" .,?!-'’。、،؟", "...", " ¿", " ¡", " ?", " !"])
 MOST_PARSES = 4
 KEPT_STATES = 20_000  # a few tens of MB
 
@@ -28,11 +30,12 @@ class Spellings(msgspec.Struct, frozen=True):
     finals: list[int]
     forms: dict[str, list[str]]
     aliases: dict[str, list[str]]
+    spaced: bool
 
     @classmethod
     def of(cls, graph: Graph, language: str) -> Spellings:
         forms = {word: spelling.forms(word, language) for word in graph.words}
-        return cls(graph.arcs, sorted(graph.finals), forms, spelling.aliases(graph, language))
+        return cls(graph.arcs, sorted(graph.finals), forms, spelling.aliases(graph, language), graph.spaced)
 
 
 class Sorted[Text: (str, bytes)]:
@@ -48,11 +51,29 @@ class Tokens:
     """A model's tokens, by their folded text."""
 
     def __init__(self, texts: Mapping[int, bytes]) -> None:
-        self.texts = {token: spelling.token_text(text) for token, text in texts.items()}
+        self._ranks = {text: token for token, text in texts.items()}
+        folded = ((token, spelling.token_text(text)) for token, text in texts.items())
+        # Of the tokens that spell nothing, only everyday punctuation is worth a place in the beam.
+        self.texts = {
+            token: text for token, text in folded if text.strip(SEPARATORS) or texts[token] in PUNCTUATION
+        }
         self.by_text: dict[bytes, list[int]] = {}
         for token, text in self.texts.items():
             self.by_text.setdefault(text, []).append(token)
         self.sorted = Sorted(self.by_text)
+
+    def encode(self, text: str) -> list[int]:
+        """Byte-pair encoding, by the tokens' order: the way to write the text that the model is used to."""
+        tokens = []
+        for word in text.split():
+            parts = [bytes([byte]) for byte in f" {word}".encode()]
+            while joins := [
+                (self._ranks[a + b], i) for i, (a, b) in enumerate(pairwise(parts)) if a + b in self._ranks
+            ]:
+                _, index = min(joins)
+                parts[index : index + 2] = [parts[index] + parts[index + 1]]
+            tokens += [self._ranks[part] for part in parts]
+        return tokens
 
 
 class Phrase(NamedTuple):
@@ -102,6 +123,11 @@ class Lexicon:
     def is_between_words(self, state: State) -> bool:
         return any(place.target and not place.rest for place in state)
 
+    def plainly(self, words: Sequence[str]) -> list[tuple[int, ...]]:
+        """The tokens of a sentence as it was typed, and with a capital."""
+        text = (" " if self._spellings.spaced else "").join(words)
+        return [tuple(self.tokens.encode(own)) for own in dict.fromkeys([text, text.capitalize()])]
+
     def parses(self, text: bytes) -> list[Parse]:
         """The sentences that the text spells most plainly. Several, if it is as ambiguous as "115" may be."""
 
@@ -138,7 +164,7 @@ class Lexicon:
                     waiting.append((longer, onward))
                     tokens += (own := self.tokens.by_text.get(longer, []))
                     states += [onward] * len(own)
-        silent = self.tokens.by_text.get(b"", [])  # An apostrophe, or a vowel sign.
+        silent = self.tokens.by_text.get(b"", [])  # An apostrophe.
         return np.array(tokens + silent, int), states + [state] * len(silent)
 
     def _moves_from(self, state: State) -> dict[bytes, State]:

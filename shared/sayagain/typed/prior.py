@@ -16,7 +16,7 @@ class Prior:
         self._model, self._prompt, self._silence = model, tuple(prompt), model.encode(silence)
         self._known: dict[TokenString, float] = {}
 
-    def __call__(self, strings: Sequence[TokenString]) -> list[float]:
+    def __call__(self, strings: Sequence[TokenString]) -> dict[TokenString, float]:
         """The log-probability of each."""
         known = self._known
         if new := [string for string in strings if string not in known]:
@@ -24,7 +24,7 @@ class Prior:
                 known if len(known) < MOST_KEPT else {s: known[s] for s in strings if s in known}
             )
             known.update(zip(new, self._scores(new), strict=True))
-        return [known[string] for string in strings]
+        return {string: known[string] for string in strings}
 
     def _scores(self, strings: Sequence[TokenString]) -> list[float]:
         first, nodes = len(self._prompt), {(): ROOT}

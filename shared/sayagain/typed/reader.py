@@ -1,6 +1,6 @@
 """From an utterance to the sentences that it may be, and the odds that it is any of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from scipy.special import log_expit, log_softmax
 
 from sayagain.arrays import Arrays, Floats
 from sayagain.audio.signal import RATE_HZ, STEP_S
+from sayagain.audio.spectrum import STEP
 from sayagain.endpoint.utterance import Utterance
 from sayagain.pretrained import shelf
 from sayagain.pretrained.transcriber import Transcriber
@@ -17,19 +18,27 @@ from sayagain.typed.languages import Evidence, listening
 from sayagain.typed.lexicon import Lexicon, Parse, Spellings, Tokens
 from sayagain.typed.prior import Prior
 from sayagain.typed.search import Writing, search
+from sayagain.typed.spelling import SEPARATORS
 
 LEVEL = 0.05  # the root mean square to which speech is brought
 DITHER = 0.01  # of that level: in digital silence, a model hears no speech at all
 TAIL_S = 0.3
+LONGEST_S = 29  # Neither model hears more than 30 s, and what it missed might be a "no".
+LOUD = 0.35  # of the speech's amplitude: a sound that may be another word
+MARGIN_STEPS = (25, 40)  # before and after all such sounds: last words are often faint
 MOST_HYPOTHESES = 8
+SHARPNESS = 1.5  # of the contest between sentences: both models are right more often than they think
+WORD_TOKENS = 6  # in a long word
 
 _HISS = np.random.default_rng(0).normal(0, LEVEL * DITHER, RATE_HZ).astype(np.float32)
 
 
 class Candidate(NamedTuple):
-    score: float
+    score: float  # in the contest between sentences
+    log_prob: float
     prior: float
-    writing: Writing
+    writing: Writing  # the likeliest
+    parse: Parse
 
 
 class _Model(Transcriber):
@@ -51,26 +60,49 @@ class TextReader:
         candidates, broken = self.candidates(utterance)
         if not candidates:
             return Reading(())
-        odds = float(np.dot(self._listening.weights, evidence(candidates[0])))
-        shares = log_softmax([self._listening.sharpness * one.score for one in candidates]) + log_expit(odds)
-        hypotheses = []
-        for (_, _, writing), share in zip(candidates[:MOST_HYPOTHESES], shares, strict=False):
-            parses = self._lexicon.parses(writing.text)
-            for parse in parses:
-                spans = self._spans(utterance, writing, parse)
-                hypotheses.append(Hypothesis(parse.words, float(share - np.log(len(parses))), spans))
-        lead = max(broken - candidates[0].writing.score, -1e3)
-        return Reading(tuple(hypotheses), broken=hypotheses[0].score + lead, odds=odds)
+        odds = float(np.dot(self._listening.weights, _evidence(candidates[0], self._model.tokens.texts)))
+        shares = log_softmax([SHARPNESS * one.score for one in candidates]) + log_expit(odds)
+        hypotheses = tuple(
+            Hypothesis(one.parse.words, float(share), self._spans(utterance, one))
+            for one, share in zip(candidates[:MOST_HYPOTHESES], shares, strict=False)
+        )
+        lead = max(broken - candidates[0].log_prob, -1e3)
+        return Reading(hypotheses, broken=hypotheses[0].score + lead, odds=odds)
 
     def candidates(self, utterance: Utterance) -> tuple[list[Candidate], float]:
         """The best first; and the log-probability that the speech is a sentence that broke off."""
-        model, weight = self._model, self._listening.prior_weight
-        tree = model.tree(model.encode(self._padded(utterance.samples * (LEVEL / utterance.level**0.5))))
-        writings, broken = search(tree, self._lexicon, self._prompt, model.end, self._listening.beam)
-        strings = [tuple(step.token for step in writing.steps) for writing in writings]
-        priors = self._prior(strings) if weight else [0.0] * len(strings)
-        found = [Candidate(w.score - weight * p, p, w) for w, p in zip(writings, priors, strict=True)]
-        return sorted(found, key=lambda candidate: -candidate.score), broken
+        model, lexicon, listening = self._model, self._lexicon, self._listening
+        heard = _spoken(utterance)
+        samples = utterance.samples[heard.start * STEP : heard.stop * STEP] * (LEVEL / utterance.level**0.5)
+        if len(samples) > LONGEST_S * RATE_HZ:
+            return [], -np.inf
+        tree = model.tree(model.encode(self._padded(samples)))
+        writings, broken = search(tree, lexicon, self._prompt, model.end, listening.beam)
+        ways: dict[tuple[str, ...], list[tuple[Writing, Parse]]] = {}
+        for writing in writings:
+            for parse in lexicon.parses(writing.text):
+                ways.setdefault(parse.words, []).append((writing, parse))
+        priors = self._priors(ways) if listening.prior_weight else [0.0] * len(ways)
+        candidates = []
+        for own, prior in zip(ways.values(), priors, strict=True):
+            writing, parse = own[0]
+            log_prob = float(np.logaddexp.reduce([one.score for one, _ in own]))
+            reward = listening.beam.reward * len(writing.text.translate(None, SEPARATORS))
+            score = log_prob + reward - listening.prior_weight * prior
+            candidates.append(Candidate(score, log_prob, prior, writing, parse))
+        return sorted(candidates, key=lambda candidate: -candidate.score), broken
+
+    def _priors(self, ways: Mapping[tuple[str, ...], Sequence[tuple[Writing, Parse]]]) -> list[float]:
+        """Of each sentence, however it is written. That of an odd writing alone would flatter it."""
+        strings = [
+            {
+                *((*plain, self._model.end) for plain in self._lexicon.plainly(words)),
+                tuple(step.token for step in own[0][0].steps),
+            }
+            for words, own in ways.items()
+        ]
+        known = self._prior(sorted(set().union(*strings)))
+        return [float(np.logaddexp.reduce([known[string] for string in sorted(own)])) for own in strings]
 
     def _padded(self, samples: Floats) -> Floats:
         lead = round(self._listening.lead_s * RATE_HZ)
@@ -79,28 +111,52 @@ class TextReader:
         padded[lead : lead + len(samples)] += samples
         return padded
 
-    def _spans(self, utterance: Utterance, writing: Writing, parse: Parse) -> tuple[tuple[int, int], ...]:
+    def _spans(self, utterance: Utterance, candidate: Candidate) -> tuple[tuple[int, int], ...]:
         """A word ends halfway between where the model looked for its last token and for the next one."""
-        heard, texts = utterance.heard, [self._model.tokens.texts[s.token] for s in writing.steps[:-1]]
-        first, last = (((at or 0) - heard.offset_s) / STEP_S for at in (heard.start_s, heard.end_s))
-        spoken = [index for index, text in enumerate(texts) if text.strip(b" .,")]
+        writing, parse, (first, last) = candidate.writing, candidate.parse, _speech(utterance)
+        texts = [self._model.tokens.texts[step.token] for step in writing.steps[:-1]]
+        spoken = [index for index, text in enumerate(texts) if text.strip(SEPARATORS)]
         rows = _in_order([writing.steps[index].looks for index in spoken])
-        steps = (rows * self._model.row_s - self._listening.lead_s) / STEP_S
+        steps = _spoken(utterance).start + (rows * self._model.row_s - self._listening.lead_s) / STEP_S
         ends = np.array(list(accumulate(map(len, texts))))[spoken]
         between = np.r_[first, (steps[:-1] + steps[1:]) / 2, last].clip(first, last)
         edges = np.interp([0, *parse.ends], np.r_[0, ends], between).round().astype(int)
-        edges[-1] = round(last)
+        edges[-1] = last
         return tuple(pairwise(edges.tolist()))
 
 
-def evidence(candidate: Candidate) -> Evidence:
-    *regrets, ending = (step.regret for step in candidate.writing.steps)
-    gain = (candidate.writing.score - candidate.prior) / (len(regrets) + 1)
-    return Evidence(1.0, gain, float(np.mean(regrets)), min(regrets), ending)
+def _speech(utterance: Utterance) -> tuple[int, int]:
+    """The steps in which the endpoint stage heard speech."""
+    heard = utterance.heard
+    start, end = (round(((at or 0) - heard.offset_s) / STEP_S) for at in (heard.start_s, heard.end_s))
+    return start, end
+
+
+def _spoken(utterance: Utterance) -> slice:
+    """The steps that are worth hearing. The rest of a generous cut costs time, and invites invention."""
+    loud = [*_speech(utterance), *np.flatnonzero(utterance.heard.amplitudes > LOUD)]
+    return slice(max(0, min(loud) - MARGIN_STEPS[0]), max(loud) + MARGIN_STEPS[1])
+
+
+def _evidence(candidate: Candidate, texts: Mapping[int, bytes]) -> Evidence:
+    steps = candidate.writing.steps
+    spoken = [index for index, step in enumerate(steps[:-1]) if texts[step.token].strip(SEPARATORS)]
+    regrets, n_tokens = [step.regret for step in steps], len(spoken) + 1
+    return Evidence(
+        bias=1.0,
+        fit=candidate.log_prob / n_tokens**0.5,
+        shortness=1 / n_tokens,
+        worst=min(regrets[: spoken[-1] + 1]),
+        ending=sum(regrets[spoken[-1] + 1 :]),
+        # It fades for a long sentence, whose other words would make up for a wrong one.
+        gain=(candidate.log_prob - candidate.prior) * min(1, WORD_TOKENS / n_tokens) ** 2,
+    )
 
 
 def _in_order(looks: Sequence[Floats]) -> Floats:
     """A row for each token, never an earlier one than the last token's, with the most attention in all."""
-    totals = list(accumulate(np.log(looks), lambda before, own: np.maximum.accumulate(before) + own))
+    totals = list(
+        accumulate(np.log(np.add(looks, 1e-6)), lambda before, own: np.maximum.accumulate(before) + own)
+    )
     rows = accumulate(reversed(totals), lambda row, own: int(own[: row + 1].argmax()), initial=len(looks[0]))
     return np.array(list(rows)[:0:-1], float)
