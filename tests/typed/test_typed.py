@@ -132,15 +132,13 @@ def test_a_worker_needs_no_disk_and_agrees_with_the_process(pretrained, typed_ho
     assert (there.command, there.words) == ("gear up", here.words)
 
 
-def test_a_model_that_is_not_needed_is_not_loaded(trained_home):
+def test_a_model_that_is_not_needed_is_not_loaded(quick_home):
     code = (
         "import json, sys, sayagain, sayagain.voters.text, sayagain.voters.encoder\n"
         "sayagain.Home(sys.argv[1]).recognize('cockpit', sys.argv[2])\n"
         "print(json.dumps(list(sys.modules)))"
     )
-    output = subprocess.check_output(
-        [sys.executable, "-c", code, trained_home.store.path, try_file("gear up")]
-    )
+    output = subprocess.check_output([sys.executable, "-c", code, quick_home.store.path, try_file("gear up")])
     assert not {"openvino", "huggingface_hub"} & set(json.loads(output))
 
 
