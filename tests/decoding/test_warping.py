@@ -80,3 +80,9 @@ def test_worked_edit_distances():
 @given(WORDS, st.lists(WORDS, min_size=1, max_size=12))
 def test_edit_distances_equal_the_recursive_definition(heard, words):
     assert edit_distances(heard, words) == [levenshtein(heard, word) for word in words]
+
+
+def test_no_steps_are_refused():
+    lanes = Lanes(np.array([3]))
+    with pytest.raises(ValueError, match="at least one step"):
+        lanes.warp(np.zeros((0, len(lanes.rows)), np.float32))

@@ -94,8 +94,8 @@ def _squared(parts: Floats) -> Floats:
 def power_at(samples: Floats, starts: Ints) -> Floats:
     """(n_starts, n_bins) power of the pre-emphasized, Hann-windowed frame that begins at each start.
 
-    Only the FFT is SciPy's. Its `spectrogram` takes 2.5 times the CPU of this and its `ShortTimeFFT` 30 times
-    (tests/benchmarks/transforms.py), and every clip and every live stream pays it.
+    Only the FFT is SciPy's. Its `spectrogram` takes over twice the CPU of this and its `ShortTimeFFT` 30
+    times (tests/benchmarks/transforms.py), and every clip and every live stream pays it.
     """
     frames = _tapered(np.ascontiguousarray(samples, np.float32), starts, _TAPER)
     return _squared(rfft(frames).view(np.float32))  # SciPy's is twice as fast as NumPy's.

@@ -48,6 +48,8 @@ class Lanes:
 
     def warp(self, costs: Floats, outside: Floats | None = None, moves: Moves = PLAIN) -> Warp:
         """`costs` is (n_steps, n_columns). A step before or after the template costs `outside`, if given."""
+        if not len(costs):  # The compiled loops check no bounds.
+            raise ValueError("expected at least one step to warp")
         before, weights = _cost_before(len(costs), outside), np.array(moves, np.float32)
         table = _fill(costs, self._place, before, weights)
         return Warp(

@@ -32,7 +32,7 @@ def measure(mel: Floats, n_bands: int) -> tuple[Floats, Bools]:
             levels[band, step] = mel[step, band]
             voice, total = voice + mel[step, band] * VOICE_BAND[band], total + mel[step, band]
         levels[VOICE, step], levels[TOTAL, step] = voice, total
-        faintest = max(faintest, total * 10 ** (-PADDING_DB / 10))
+        faintest = max(faintest, float(total) * 10 ** (-PADDING_DB / 10))
     totals = levels[TOTAL]
     for step in range(n_steps):
         sounding[step] = (
@@ -115,16 +115,16 @@ def widened(start: int, end: int, gain: Floats, power: Floats, longest_pause: in
     if start == end:
         return start, end
     gains, powers = lasting(gain), lasting(power)
-    least_gain = max(WORD_GAIN * gains[start:end].max(), 1e-3)
+    least_gain = max(WORD_GAIN * float(gains[start:end].max()), 1e-3)
     words = np.flatnonzero((gains >= least_gain) & (powers >= WORD_POWER * powers[start:end].max()))
     for step in words:
         if end <= step <= end + longest_pause:
-            end = step + 1
+            end = int(step) + 1
             while end < len(gain) and gain[end] > 0:
                 end += 1
     for step in words[::-1]:
         if start - longest_pause <= step + 1 <= start:
-            start = step
+            start = int(step)
             while start and gain[start - 1] > 0:
                 start -= 1
     return start, end

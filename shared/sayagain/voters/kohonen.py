@@ -133,7 +133,7 @@ class Recognizer:
 
     def emissions(self, frames: Frames) -> Floats:
         match = self._codes.match(frames.as_wavelets(self._settings.wavelets))
-        return match.emissions().take(self._spelling[self._lanes.columns], axis=1)
+        return _spelled(match.emissions(), self._spelling[self._lanes.columns])
 
     def score(self, frames: Frames) -> Scores:
         heard = frames.as_wavelets(self._settings.wavelets)
