@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from threadpoolctl import ThreadpoolController
-
+from sayagain.arrays import one_blas_thread
 from sayagain.audio.signal import Audio
 from sayagain.endpoint.clip import cut
 from sayagain.endpoint.utterance import Patience, Utterance
@@ -23,7 +22,6 @@ class Engine:
         self.manifest = model.manifest
         self._arrays = model.arrays
         self._loaded: dict[Voter, Recognizer] = {}
-        self._threads = ThreadpoolController()
 
     @cached_property
     def patience(self) -> Patience | None:
@@ -40,8 +38,9 @@ class Engine:
     def scores(self, utterance: Utterance, voters: Sequence[str] | None = None) -> dict[Voter, Scores]:
         if not utterance.scorable:
             return {}
-        frames, asked = extract(utterance), choose_voters(self.manifest, voters)
-        with self._threads.limit(limits=1, user_api="blas"):  # On matrices this small, more only spin.
+        asked = choose_voters(self.manifest, voters)
+        with one_blas_thread():
+            frames = extract(utterance)
             return {voter: self._recognizer(voter).score(frames) for voter in asked}
 
     def _recognizer(self, voter: Voter) -> Recognizer:

@@ -14,7 +14,7 @@ for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMB
 for name in [name for name in os.environ if name.startswith("SAYAGAIN_")]:
     del os.environ[name]  # The user's own Redis, broker and webhook must not hear of this.
 
-from tests.benchmarks import comparison, growth, interfaces, kernels, papers, streams  # noqa: E402
+from tests.benchmarks import comparison, growth, interfaces, kernels, papers, sentences, streams  # noqa: E402
 from tests.benchmarks.bench import SMOKE, Bench, Sizes, machine  # noqa: E402
 from tests.support.corpus import Corpus  # noqa: E402
 
@@ -22,6 +22,7 @@ SECTIONS = {
     "accuracy": comparison.accuracy,
     "digits": comparison.digits,
     "cpu": comparison.cpu,
+    "sentences": sentences.run,
     "kernels": kernels.run,
     "training": growth.training,
     "growth": growth.growth,

@@ -20,6 +20,8 @@ def check_table(output: str) -> None:
     assert sum(said == result for said, result in commands) >= 15, output
     assert all(result in (said, "say again") for said, result in commands), output
     assert others == ["say again"] * 3, output
+    assert re.search(r"^heading two seven zero +heading, degrees=270 ", output, re.MULTILINE), output
+    assert re.search(r"^heading two seven +say again: incomplete ", output, re.MULTILINE), output
     assert "synthetic" in output
 
 
