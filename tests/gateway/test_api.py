@@ -61,8 +61,9 @@ def test_an_upload_gets_the_same_result_as_in_process(gateway, trained_home):
     expected = json.loads(trained_home.recognize(VOCAB, GEAR_UP).to_json())
     as_body = gateway.post(RECOGNIZE, content=GEAR_UP, params={"id": "a1"}).json()
     as_form = gateway.post(RECOGNIZE, files={"audio": ("шасі.flac", GEAR_UP)}, params={"id": "a1"}).json()
-    assert as_body == expected | {"id": "a1"}
-    assert as_form == as_body | {"file": "шасі.flac"}
+    untimed = {"heard_at": None, "expires_at": None}
+    assert as_body | untimed == expected | untimed | {"id": "a1"}
+    assert as_form | untimed == as_body | untimed | {"file": "шасі.flac"}
     assert (as_body["command"], set(as_body["votes"])) == ("gear up", set(VOTERS))
 
 

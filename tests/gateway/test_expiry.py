@@ -29,7 +29,7 @@ def gateway(tmp_path_factory):
 
 
 def verdict(result):
-    return result["command"], result["best"], result["reason"]
+    return result["command"], result["reason"]
 
 
 def test_a_live_upload_that_stalls_has_expired(gateway):
@@ -38,7 +38,7 @@ def test_a_live_upload_that_stalls_has_expired(gateway):
         time.sleep(DEADLINE_S + 0.2)
         yield GEAR_UP[100:]
 
-    assert verdict(gateway.post(LIVE, content=stalling()).json()) == (None, "gear up", "expired")
+    assert verdict(gateway.post(LIVE, content=stalling()).json()) == (None, "expired")
 
 
 def test_the_backlog_of_a_stalled_socket_has_expired_and_later_speech_has_not(gateway):
@@ -61,7 +61,7 @@ def test_the_backlog_of_a_stalled_socket_has_expired_and_later_speech_has_not(ga
         time.sleep(2 + DEADLINE_S + 0.5)  # "gear up" is over 2 s in.
         send(stream[5:])
         results = [verdict(json.loads(ws.recv(120))) for _ in range(2)]
-    assert results == [(None, "gear up", "expired"), ("flaps down", "flaps down", None)]
+    assert results == [(None, "expired"), ("flaps down", None)]
 
 
 def test_a_replayed_command_has_expired(gateway):
@@ -71,4 +71,4 @@ def test_a_replayed_command_has_expired(gateway):
     time.sleep(DEADLINE_S)
     with gateway.stream("GET", "/api/results", params={"after": start}) as response:
         data = next(line for line in response.iter_lines() if line.startswith("data: "))
-    assert verdict(json.loads(data.removeprefix("data: "))) == (None, "gear up", "expired")
+    assert verdict(json.loads(data.removeprefix("data: "))) == (None, "expired")

@@ -188,9 +188,12 @@ def test_a_second_tab_follows_and_deletes_no_more_than_it_said(stack, visit, tau
     console.confirm("Cancel")
     assert take_counts(stack.client, taught)["gear up"] == 4
 
+    console.record_button.focus()
+    console.record(said("gear up", 2))
     stack.client.remove(taught, "gear up")
     expect(console.page.get_by_role("heading", name="There is no command")).to_be_visible()
     expect(console.record_button).to_have_count(0)
+    assert not console.has_microphone()
     console.choose("flaps down")
     console.button("Delete command").click()
     console.confirm("Delete")

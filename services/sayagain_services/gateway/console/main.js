@@ -1,6 +1,7 @@
 // Start the console: the address fills the store, the gateway keeps it up to date, and the views draw it.
 
 import { offerToken } from "./api.js";
+import { closeMicrophone } from "./audio/microphone.js";
 import { patch } from "./dom.js";
 import { notify } from "./feedback.js";
 import { on, readAddress, state } from "./store.js";
@@ -31,6 +32,10 @@ for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
 
-on("change", () => patch(document.body, page()));
+on("change", () => {
+  patch(document.body, page());
+  // Another client may delete what was being recorded for. The microphone is never open without its lamp.
+  if (state.microphoneOn && !document.getElementById("microphone")) closeMicrophone();
+});
 followLink();
 startSync(load);
