@@ -12,20 +12,13 @@ from sayagain.audio.signal import RATE_HZ, PcmFormat
 from sayagain.audio.wav import to_wav
 from sayagain.demo import OTHERS
 from sayagain.pretrained import shelf
+from tests.support.pages import block, run_block
 from tests.support.stack import Stack
 from tests.support.takes import new_takes, noisy, quiet_home, refusal, spoken, try_file
-from tests.support.tools import require
+from tests.support.tools import require, user_env
 
 TYPED = ["gear up", "flaps down", "Autopilot: OFF!", "landing lights"]
-SENTENCES = """
-language: en
-intents:
-  volume: {data: [{sentences: ["set [the] volume to {level} percent"]}]}
-  lights: {data: [{sentences: ["turn (on|off) the {room} light[s]"]}]}
-lists:
-  level: {range: {from: 0, to: 100}}
-  room: {values: [kitchen, bedroom]}
-"""
+PAGE = "docs/typed.md"
 
 
 def said(text, voice="en-us"):
@@ -38,7 +31,7 @@ def typed_home(pretrained, tmp_path_factory):
     pretrained("english")
     home = quiet_home(tmp_path_factory.mktemp("typed"))
     home.add_commands("typed", TYPED)
-    home.set_sentences("house", SENTENCES)
+    home.set_sentences("house", block(PAGE, "intents", "yaml"))
     return home
 
 
@@ -95,6 +88,20 @@ def test_takes_help_a_typed_command_in_noise_and_cost_nobody_else(typed_home):
     after = confidences()
     assert (after >= before).all()
     assert after.mean() > before.mean()
+
+
+def test_the_takes_of_one_command_do_not_claim_a_typed_one_that_sounds_like_it(typed_home):
+    typed_home.configure("alike", {"voters": ["dtw", "hmm", "text"]})
+    typed_home.add_commands("alike", ["flaps up", "flaps down", "gear up"])
+    typed_home.enroll("alike", new_takes(["flaps down", "gear up"], 3))
+    assert typed_home.recognize("alike", try_file("flaps up")).command == "flaps up"
+
+
+def test_the_page_gives_a_vocabulary_with_no_takes(pretrained, tmp_path):
+    pretrained("english")
+    (tmp_path / "lights-on.wav").write_bytes(said("lights on"))
+    env = user_env(tmp_path / "home")
+    assert "lights-on.wav: lights on" in run_block(block(PAGE, "lights-on.wav"), cwd=tmp_path, env=env)
 
 
 def test_another_language_uses_the_multilingual_model(pretrained, typed_home):

@@ -23,6 +23,7 @@ type DecideWhole = Callable[[Manifest, Heard, Mapping[Voter, Scores], Sequence[V
 WEIGHTS: dict[Family, float] = {"templates": 1.2, "network": 1.0}  # a family's voters share its weight
 STRANGER_WEIGHT = 0.2  # what is left of the templates' when the speaker may be none of those who taught them
 MISSING_PENALTY = 0.15  # of the confidence, if the network was asked and did not answer
+VETO = 0.99  # takes that are this sure of another command stop a typed one
 NOISY_DB = 3.0  # below this SNR, doubt is put down to the noise
 
 
@@ -137,12 +138,25 @@ def _surer(manifest: Manifest, taught: Result, typed: Result, *, has_typed: bool
         return taught if taught.best and taught.confidence >= typed.confidence else typed
     if not has_typed and taught.command:
         return taught
+    if (
+        has_typed
+        and typed.command
+        and not any(typed.best in part.classes for part in manifest.parts.values())
+    ):
+        # The takes never heard this command, so they take it for its nearest: they may stop it, but not win.
+        if taught.confidence < VETO:
+            return typed
+        return _contested(typed, taught, 0.5)
     other, best = sorted((taught, typed), key=lambda result: result.confidence)
     # They cannot both be right, so each one's odds are those of being right while the other is wrong.
     both = best.confidence * other.confidence
     confidence = round((best.confidence - both) / (1 - both), 4) if both < 1 else 0.5
     if best.command is None or confidence >= _needed(manifest, best.command):
         return replace(best, confidence=confidence)
+    return _contested(best, other, confidence)
+
+
+def _contested(best: Result, other: Result, confidence: float) -> Result:
     return replace(
         best, command=None, confidence=confidence, reason="ambiguous", runner_up=other.best, say_again=True
     )
