@@ -7,23 +7,18 @@ import sys
 import numpy as np
 import pytest
 
-from sayagain.audio.decode import decode
 from sayagain.audio.signal import RATE_HZ, PcmFormat
 from sayagain.audio.wav import to_wav
 from sayagain.demo import OTHERS
 from sayagain.pretrained import shelf
 from tests.support.pages import block, run_block
+from tests.support.pretrained import said
 from tests.support.stack import Stack
 from tests.support.takes import new_takes, noisy, quiet_home, refusal, spoken, try_file
-from tests.support.tools import require, user_env
+from tests.support.tools import user_env
 
 TYPED = ["gear up", "flaps down", "Autopilot: OFF!", "landing lights"]
 PAGE = "docs/typed.md"
-
-
-def said(text, voice="en-us"):
-    command = [require("espeak-ng"), "--stdout", "-v", voice, "-s", "140", text]
-    return to_wav(decode(subprocess.run(command, capture_output=True, check=True).stdout).samples)
 
 
 @pytest.fixture(scope="module")

@@ -27,6 +27,7 @@ LONGEST_S = 29  # Neither model hears more than 30 s, and what it missed might b
 LOUD = 0.35  # of the speech's amplitude: a sound that may be another word
 MARGIN_STEPS = (25, 40)  # before and after all such sounds: last words are often faint
 MOST_HYPOTHESES = 8
+MOST_RIVAL_TOKENS = 150  # thirty words, or a few long sentences: the prior of each may cost a pass
 SHARPNESS = 1.5  # of the contest between sentences: both models are right more often than they think
 WORD_TOKENS = 6  # in a long word
 
@@ -80,6 +81,8 @@ class TextReader:
         writings, broken = search(tree, lexicon, self._prompt, model.end, listening.beam)
         ways: dict[tuple[str, ...], list[tuple[Writing, Parse]]] = {}
         for writing in writings:
+            if sum(len(own[0][0].steps) for own in ways.values()) > MOST_RIVAL_TOKENS:
+                break
             for parse in lexicon.parses(writing.text):
                 ways.setdefault(parse.words, []).append((writing, parse))
         priors = self._priors(ways) if listening.prior_weight else [0.0] * len(ways)
