@@ -10,10 +10,11 @@ from sayagain.pretrained.decoder import ROOT
 from sayagain.pretrained.transcriber import Transcriber
 
 
-@pytest.mark.parametrize("name", ["english", "multilingual"])
-def test_a_model_transcribes_and_a_branch_does_not_see_its_sibling(pretrained, name):
+@pytest.mark.parametrize(("name", "after_s"), [("english", 2), ("multilingual", 28)])
+def test_a_model_transcribes_and_a_branch_does_not_see_its_sibling(pretrained, name, after_s):
+    """Left free, Whisper repeats itself unless the clip is padded to the 30 s that it was trained on."""
     model = Transcriber(shelf.load(pretrained(name).stem).arrays)
-    encoded = model.encode(np.pad(decode(OTHERS / "good morning.flac").samples, (4000, 32000)))
+    encoded = model.encode(np.pad(decode(OTHERS / "good morning.flac").samples, (4000, after_s * 16000)))
     tree, prompt = model.tree(encoded), model.prompt("en")
     rows = [tree.grow(prompt, range(ROOT, len(prompt) - 1))[0][-1].copy()]
     tokens = []
