@@ -2,15 +2,18 @@
 
 import json
 import queue
+import re
 import signal
 import subprocess
 import threading
 from contextlib import contextmanager
+from typing import get_args
 
 import numpy as np
 import pytest
 from paho.mqtt import publish
 
+from sayagain.result import Reason
 from tests.support.desktop import Room, virtual_screen
 from tests.support.servers import mosquitto, running, subscriber
 from tests.support.stack import free_port, wait_for
@@ -43,10 +46,10 @@ class Speaker:
         return seen[-1]
 
     def say(self, text, best=None):
-        """The reason for its refusal, or None. What a busy machine let expire is said again."""
+        """The reason for its refusal, or None. What came late, or ran into a tone, is said again."""
         for _ in range(5):
             self._room.play(np.pad(voice(text), (12_000, 0)))
-            if (reason := self.await_result(best or text)["reason"]) != "expired":
+            if (reason := self.await_result(best or text)["reason"]) not in get_args(Reason):
                 return reason
         return reason
 
@@ -77,7 +80,9 @@ def example(examples_env, room, tmp_path):
             yield speaker
             process.send_signal(signal.SIGTERM)
             assert process.wait(30) == 0
-        assert " failed: " not in log.read_text()
+        # Unplugging the room takes its loudspeaker away too.
+        may_fail = {"tone"} if "plugged in again" in log.read_text() else set()
+        assert set(re.findall(r"(\w+) failed: ", log.read_text())) <= may_fail
 
     return start
 

@@ -34,7 +34,7 @@ def watching_button(
             "no_joystick", "a joystick needs pygame-ce: install sayagain with its extra `joystick`"
         ) from error
     finally:
-        # The programs that a profile runs must not inherit the settings. The hints that SDL reads later stay.
+        # A game that the profile starts would inherit this, and show no window.
         del os.environ["SDL_VIDEODRIVER"]
         os.environ.update(before)
 
