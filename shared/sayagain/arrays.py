@@ -18,7 +18,9 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop with numba and keep the machine code on disk. Inputs must be finite."""
     import numba  # Here, so that a client that only names these types never loads it.
 
-    return cast(Function, numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")(function))
+    # No kernel is called through a C pointer, and a wrapper for that would be compiled too.
+    compiler = numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    return cast(Function, compiler(function))
 
 
 @cache

@@ -42,7 +42,8 @@ def learn_online(vectors: Floats, codes: Floats) -> None:
             if distance < nearest:
                 winner, nearest = index, distance
         wins[winner] += 1
-        codes[winner] += (vector - codes[winner]) / wins[winner]
+        for at in range(len(vector)):  # As an array expression, this takes seconds to compile.
+            codes[winner, at] += (vector[at] - codes[winner, at]) / wins[winner]
 
 
 def _spread_out(vectors: Floats, count: int) -> Floats:
