@@ -421,8 +421,8 @@ def test_schemathesis_finds_no_server_error(small_gateway):
         # A new vocabulary would train the slow voters, so whatever changes one gets this one.
         if "vocab" in case.path_parameters and (operation.method != "get" or data.draw(st.booleans())):
             case.path_parameters["vocab"] = vocab
-        if case.query and case.query.get("typed"):  # That would download a model.
-            case.query["typed"] = "false"
+        for slow in {"typed", "wait"} & set(case.query or ()):  # They download a model, or train one.
+            case.query[slow] = "false"
         case.call_and_validate(checks=checks, headers=gateway.auth_headers, timeout=30)
 
     with warnings.catch_warnings(action="ignore"):

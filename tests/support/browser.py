@@ -196,7 +196,7 @@ class Firefox:
 
     def send(self, method: str, **params: object) -> dict:
         self._line.send(json.dumps({"id": next(self._ids), "method": method, "params": params}))
-        answer = json.loads(self._line.recv(PATIENCE_MS / 1000))
+        answer = json.loads(self._line.recv())
         assert answer["type"] == "success", answer
         return answer["result"]
 

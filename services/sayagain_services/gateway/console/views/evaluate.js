@@ -14,7 +14,9 @@ export const label = "Evaluate";
 export const load = (vocab) => json("GET", pathOf(vocab, "/evaluation"));
 
 const commandLink = (command) =>
-  commandNames().includes(command) ? h("a", { href: href({ view: "teach", command }) }, named(title(command))) : named(command);
+  commandNames().includes(command)
+    ? h("a", { href: href({ view: "teach", command }) }, named(title(command)))
+    : named(command);
 
 function scores(caption, heading, conditions, rows, name = (key) => key) {
   const cells = Object.entries(rows).map(([key, row]) => [name(key), ...row.map((each) => `${Math.round(each ?? 0)}%`)]);
@@ -30,13 +32,15 @@ function suspect(vocab, { command, take, doubts }) {
       hint(doubts.map(sentence).join(" "))),
     h("div", { class: "row" },
       button("Play", () => play(takeSound(vocab, command, take)), { "aria-label": `Play ${name}` }),
-      h("a", { class: "button", href: href({ view: "teach", command, replace: take }), "aria-label": `Replace ${name}` }, "Replace")));
+      h("a", { class: "button", href: href({ view: "teach", command, replace: take }), "aria-label": `Replace ${name}` },
+        "Replace")));
 }
 
 function findings(vocab, { weak, suspects, confusions, untested }) {
   const doubtful = suspects.map((each) => suspect(vocab, each)).filter(Boolean);
   const weakOnes = Object.entries(weak).map(([command, why]) =>
-    h("li", null, h("div", { class: "grow" }, h("b", null, commandLink(command)), " ", badge("warn", "weak"), hint(sentence(why)))));
+    h("li", null,
+      h("div", { class: "grow" }, h("b", null, commandLink(command)), " ", badge("warn", "weak"), hint(sentence(why)))));
   return card("What to improve",
     !weakOnes.length && !doubtful.length && note("good", "No command is weak, and no take is in doubt."),
     weakOnes.length > 0 && h("ul", { id: "weak", class: "list" }, weakOnes),

@@ -64,7 +64,8 @@ export function render(vocabulary, entries) {
       h("div", { class: "row spread" },
         h("h2", null, "Recent utterances"),
         entries?.length > 0 && button("Erase all", () => askToErase(name), { class: "quiet bad" })),
-      entries?.length === 0 && hint(history.keep ? "Nothing has been heard yet." : "The history is off, so nothing is kept."),
+      entries?.length === 0 &&
+        hint(history.keep ? "Nothing has been heard yet." : "The history is off, so nothing is kept."),
       h("ul", { id: "history", class: "list" }, entries?.map((entry) => entryItem(name, entry)))),
     settingsForm(vocabulary));
 }

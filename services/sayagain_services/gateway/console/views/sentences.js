@@ -72,7 +72,8 @@ function goToLine(line) {
 }
 
 function checkNote({ error, line, intents, n_words, n_sentences }) {
-  if (!error) return note("good", `${count(intents.length, "intent")}, ${count(n_words, "word")} and ${count(n_sentences, "sentence")}.`);
+  const size = `${count(intents.length, "intent")}, ${count(n_words, "word")} and ${count(n_sentences, "sentence")}.`;
+  if (!error) return note("good", size);
   return h("div", { class: "note bad row" },
     h("p", null, error.message),
     line && button(`Go to line ${line}`, () => goToLine(line)));

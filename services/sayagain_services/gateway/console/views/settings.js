@@ -27,12 +27,15 @@ function strictness(vocabulary) {
   const commands = [...intents, ...commandNames().filter((each) => each !== IGNORE && !word_folders.includes(each))];
   const commandItem = (command) => {
     const threshold = thresholdOf(command);
-    const text = threshold === undefined ? `${inPercent(settings.min_confidence)}%, as overall` : `${inPercent(threshold)}%`;
+    const text = threshold === undefined
+      ? `${inPercent(settings.min_confidence)}%, as overall`
+      : `${inPercent(threshold)}%`;
     const props = { class: threshold === undefined && "quiet", "aria-label": `Strictness of ${command}: ${text}` };
     return item(command, named(command), null, button(text, () => askForThreshold(vocabulary, command), props));
   };
   return card("Strictness",
-    hint("A command is accepted only if its confidence is at least this. Higher means fewer wrong commands, and more “say again”."),
+    hint("A command is accepted only if its confidence is at least this. ",
+      "Higher means fewer wrong commands, and more “say again”."),
     form(save, { class: "row bottom" },
       percentField("Overall, in percent", { required: true, value: inPercent(settings.min_confidence) }),
       h("button", { class: "primary" }, "Save")),
@@ -119,7 +122,8 @@ function askToDelete(vocab) {
 
 const vocabularyCard = ({ name, commands }) =>
   card(named(name),
-    hint(`${count(Object.keys(commands).length, "command")} and ${count(allTakes().length, "take")}. An export holds the recordings.`),
+    hint(`${count(Object.keys(commands).length, "command")} and ${count(allTakes().length, "take")}. `,
+      "An export holds the recordings."),
     h("div", { class: "row wrap" },
       button("Export", () => exportArchive(name)),
       button("Import", () => askToImport(name)),
@@ -153,4 +157,6 @@ export const render = (vocabulary, removals) =>
     h("div", { class: "stack" }, vocabulary
       ? [vocabularyCard(vocabulary), strictness(vocabulary)]
       : card("No vocabulary is chosen", h("div", { class: "row" }, button("Import", () => askToImport(""))))),
-    h("div", { class: "stack" }, vocabulary && [language(vocabulary), speakers(vocabulary)], removals && removalList(removals)));
+    h("div", { class: "stack" },
+      vocabulary && [language(vocabulary), speakers(vocabulary)],
+      removals && removalList(removals)));

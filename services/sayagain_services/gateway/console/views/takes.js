@@ -58,7 +58,8 @@ function takeCard(vocab, take, index) {
       speaker && [" by ", named(speaker)],
       added_at && `, ${dateAndTime(added_at)}`),
     odd && h("p", { class: "hint warn" }, sentence(odd)),
-    !missing && h("canvas", { width: 480, height: 96, "aria-hidden": true, mount: (canvas) => drawInTurn(canvas, vocab, take) }),
+    !missing &&
+      h("canvas", { width: 480, height: 96, "aria-hidden": true, mount: (canvas) => drawInTurn(canvas, vocab, take) }),
     h("div", { class: "actions" },
       action("Play", () => play(takeSound(vocab, command, id)), { disabled: missing }),
       action("Replace", toggleReplacing, { "aria-pressed": replacing }),

@@ -50,7 +50,8 @@ export function askForThreshold({ name: vocab, settings }, command) {
   const threshold = thresholdOf(command);
   ask(`Strictness of ${quoted(command)}`, {
     body: () => [
-      percentField("Lowest confidence to accept, in percent", { value: threshold === undefined ? "" : inPercent(threshold) }),
+      percentField("Lowest confidence to accept, in percent",
+        { value: threshold === undefined ? "" : inPercent(threshold) }),
       hint(`Leave it empty to use the vocabulary's ${inPercent(settings.min_confidence)}%.`),
     ],
     verb: "Save",
@@ -120,9 +121,11 @@ function commandActions(vocabulary, command) {
   const isCommand = command !== IGNORE && !vocabulary.word_folders.includes(command);
   return h("div", { class: "row wrap command-actions" },
     command !== IGNORE && button("Rename", () => askToRename(vocabulary.name, command), { class: "quiet" }),
-    isCommand && button(`Strictness ${inPercent(threshold)}%`, () => askForThreshold(vocabulary, command), { class: "quiet" }),
+    isCommand &&
+      button(`Strictness ${inPercent(threshold)}%`, () => askForThreshold(vocabulary, command), { class: "quiet" }),
     Object.hasOwn(vocabulary.commands, command) &&
-      button("Delete", () => askToDelete(vocabulary.name, command), { class: "quiet bad", "aria-label": "Delete command" }));
+      button("Delete", () => askToDelete(vocabulary.name, command),
+        { class: "quiet bad", "aria-label": "Delete command" }));
 }
 
 function lesson(vocabulary, command) {

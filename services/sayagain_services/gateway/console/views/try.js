@@ -111,7 +111,8 @@ export function render(vocabulary) {
   return h("div", { class: "columns" },
     h("div", { class: "card" },
       verdictPanel(),
-      recordButton("Hold to talk", { target, begin: clear, done: recognize }, { disabled: Boolean(listening) || !canRecognize() }),
+      recordButton("Hold to talk", { target, begin: clear, done: recognize },
+        { disabled: Boolean(listening) || !canRecognize() }),
       listenButton(target),
       checkbox("Act on it: send commands to MQTT and the webhook", {
         checked: acting,

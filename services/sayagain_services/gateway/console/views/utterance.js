@@ -88,7 +88,8 @@ export function inspector(vocab) {
   const hasSpeech = result.reason !== "no_speech";
   return h("div", { id: "inspector", class: "card" },
     h("div", { class: "row spread wrap" },
-      h("h2", null, outcome(result), h("span", { class: "hint" }, ` ${percent(result.confidence)}, at ${timeOfDay(heardAt)}`)),
+      h("h2", null, outcome(result),
+        h("span", { class: "hint" }, ` ${percent(result.confidence)}, at ${timeOfDay(heardAt)}`)),
       h("div", { class: "row" },
         playButton(utterance),
         hasSpeech && button(kept ? "Saved" : "Save as a take", () => askToKeep(vocab, utterance), { disabled: kept }))),

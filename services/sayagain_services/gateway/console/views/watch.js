@@ -65,4 +65,6 @@ export const render = (_, status) =>
       ? table("Results", ["Time", "Result", "Confidence"], state.results.map(resultRow), 2)
       : hint("Results from every client show here as they are decided. Private ones, such as Try's, do not.")),
     card("Workers and queues",
-      state.outage || state.detailError ? hint("Not known, because sayagain does not answer.") : status && workers(status)));
+      state.outage || state.detailError
+        ? hint("Not known, because sayagain does not answer.")
+        : status && workers(status)));
