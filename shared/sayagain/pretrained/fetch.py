@@ -76,7 +76,7 @@ def _local(model: Pretrained, file: File, source: Path) -> Path:
 
 def _downloaded(model: Pretrained, file: File, report: Report) -> Path:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
     doing = f"downloading {model.repository} ({model.download_mb} MB, once) for {model.purpose}"
     before = sum(each.size for each in model.files[: model.files.index(file)])
@@ -87,7 +87,7 @@ def _downloaded(model: Pretrained, file: File, report: Report) -> Path:
         received = 0.0
 
         def __init__(self, *args: object, **options: object) -> None:
-            super().__init__(*args, **options | {"disable": True})
+            super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
         def update(self, n: float | None = 1) -> None:
             if not before + self.received:

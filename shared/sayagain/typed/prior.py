@@ -27,7 +27,8 @@ class Prior:
         return {string: known[string] for string in strings}
 
     def _scores(self, strings: Sequence[TokenString]) -> list[float]:
-        first, nodes = len(self._prompt), {(): ROOT}
+        first = len(self._prompt)
+        nodes: dict[TokenString, int] = {(): ROOT}
         wholes = [self._prompt + string for string in strings]
         for whole in wholes:
             for length in range(1, len(whole)):
@@ -38,7 +39,9 @@ class Prior:
         )
         return [
             float(
-                log_probs[[nodes[whole[:length]] for length in range(first, len(whole))], whole[first:]].sum()
+                log_probs[
+                    [nodes[whole[:length]] for length in range(first, len(whole))], [*whole[first:]]
+                ].sum()
             )
             for whole in wholes
         ]
