@@ -20,8 +20,26 @@ DEMO = Path(__file__).resolve().parents[1] / "shared" / "sayagain" / "demo"
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 COMMANDS = ["autopilot off", "flaps down", "flaps up", "gear down", "gear up", "landing lights"]
 OTHER_WORDS = ["coffee please", "good morning", "what a view"]
-DIGITS = "zero one two three four five six seven eight nine".split()
-HEADINGS = "968 173 054 249 623 708 518 352 416 097 863 072 956 471 481 392 055".split()  # Each digit five times.
+DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+HEADINGS = [
+    "968",
+    "173",
+    "054",
+    "249",
+    "623",
+    "708",
+    "518",
+    "352",
+    "416",
+    "097",
+    "863",
+    "072",
+    "956",
+    "471",
+    "481",
+    "392",
+    "055",
+]  # Each digit five times.
 OTHER_HEADINGS = ["270", "095", "183", "27"]  # The last breaks off.
 LEVELS = 2048  # Twelve bits keep the package small, and lie below the room tone.
 RATE_HZ = 16_000

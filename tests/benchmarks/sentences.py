@@ -1,4 +1,4 @@
-"""Sentences: CPU beside PocketSphinx, how soon a live one is answered, and how cost grows with the grammar."""
+"""Sentences: CPU beside PocketSphinx, how soon a live one is answered, and how cost grows with a grammar."""
 
 import json
 import time
@@ -99,7 +99,7 @@ def _live(engine: Engine, sets: dict) -> None:
 
 
 def _growth(model: Model, clips: list[np.ndarray]) -> None:
-    """The usual grammar is about GRID's size. Its recorded words are reused under new names for the others."""
+    """A hundred words is the usual size. GRID's recorded words stand in for them, under new names."""
     hmm, arrays = model.manifest.parts["hmm"], model.arrays["hmm"]
     engines, compile_s = {}, {}
     for n_words in (100, 1000):

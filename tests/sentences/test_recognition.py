@@ -17,6 +17,7 @@ from sayagain.evaluation.noise import engine_noise, in_noise, joined
 from sayagain.features.frames import extract
 from sayagain.grammar import compile_grammar
 from sayagain.sentences.lexicon import word_class
+from sayagain.settings import IGNORE
 from sayagain.training import train
 from sayagain.training.embedded import align_sentences
 from sayagain.training.words import sequences
@@ -136,6 +137,13 @@ def test_training_joins_only_words_that_may_follow_one_another():
     drawn = sequences(graph, [word_class(word) for word in graph.words])
     assert {number for words in drawn for number in words} == set(range(len(graph.words)))
     assert not any(graph.words.index("heading") in words[1:] for words in drawn)
+
+
+def test_a_sound_to_ignore_needs_no_whole_command_beside_it():
+    takes = sentence_takes() | {IGNORE: takes_of("gear up")["gear up"]}
+    model = train("v", "", takes, replace(QUICK, voters=("dtw",)), sentences=GRAMMAR, thorough=False)
+    result = Engine(model).recognize(decode(try_file("gear up")))
+    assert (result.command, result.reason) == (None, "ignored")
 
 
 def test_no_digit_is_to_be_reworded(engine):

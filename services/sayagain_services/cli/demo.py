@@ -32,7 +32,7 @@ def demo() -> None:
         with show_progress() as progress:
             backend.enroll(vocab, [*takes, *headings], sentences=headings.sentences, progress=progress)
         print(
-            f"Enrolled {len(takes)} takes of whole commands, and {len(headings)} sentences that give a heading.\n"
+            f"Enrolled {len(takes)} takes of whole commands, and {len(headings)} headings as sentences.\n"
             "Now other takes, in engine noise:\n"
         )
         _show_commands(backend, vocab)

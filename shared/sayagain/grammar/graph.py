@@ -45,7 +45,6 @@ class Meaning:
     command: str
     slots: dict[str, str]
     text: str
-    word_slots: tuple[str | None, ...]  # for each word, the slot that it helps to fill
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,8 +131,7 @@ class Graph:
                 for slot, value in link.fills:
                     slots[slot] = slots.get(slot, "") + (self.text(said) if value is None else value)
                     said = []
-            word_slots = tuple(link.slot for link in path if link.word)
-            return Meaning(ending.command, {**ending.slots, **slots}, self.text(words), word_slots)
+            return Meaning(ending.command, {**ending.slots, **slots}, self.text(words))
         return None
 
     def _paths(self, words: Sequence[str]) -> Iterator[tuple[Ending, tuple[Link, ...]]]:

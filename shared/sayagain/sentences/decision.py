@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from sayagain.audio.signal import STEP_S
 from sayagain.endpoint.utterance import Heard
 from sayagain.grammar import Graph
-from sayagain.model import Manifest
+from sayagain.model import Manifest, is_ignored
 from sayagain.result import Reason, Result, Word
-from sayagain.sentences.lexicon import is_whole, is_word, word_of
+from sayagain.sentences.lexicon import is_whole, is_word, name_of, word_of
 from sayagain.sentences.pooling import Judge, Pool, Words
 from sayagain.sentences.reading import Reading
 from sayagain.sentences.trust import Verdict
@@ -47,6 +47,8 @@ def decide_sentence(
     if taught is None or is_whole(taught.words[0]):
         own = {voter: one for voter, one in scores.items() if one.fit}
         result = decide_whole(manifest, heard, own, [v for v in asked if v in own or v in missing])
+        if pool and result.best is None:
+            result = _no_command(manifest, heard, pool, taught, result)
     else:
         unheard = {TABLE[voter].family for voter in missing} - {TABLE[voter].family for voter in scores}
         kept = 1 - MISSING_PENALTY * ("network" in unheard)
@@ -55,15 +57,24 @@ def decide_sentence(
         typed = from_text(graph, spelled, pool, recorded)
         has_typed = any(word not in recorded for word in typed.words)
         result = _surer(manifest, result, _result(manifest, graph, heard, typed), has_typed=has_typed)
-    elif result.best is None and pool:  # Only sentences with a word that no voter knows fit at all.
-        words, spans = (top := pool.judges[0].reading.hypotheses[0]).words, top.spans
-        result = _result(manifest, graph, heard, Verdict(words, spans, [0] * len(words), {"unknown_word": 0}))
-    if result.text is None:
-        return result
     votes = {
         voter: _named(manifest, graph, [h.words for h in own.hypotheses]) for voter, own in readings.items()
     }
-    return replace(result, votes={voter: name for voter, name in votes.items() if name}, missing=missing)
+    votes |= result.votes
+    named = {voter: name for voter in scores if (name := votes.get(voter))}
+    return replace(result, votes=named, missing=missing) if scores else result
+
+
+def _no_command(
+    manifest: Manifest, heard: Heard, pool: Pool, winner: Verdict | None, unnamed: Result
+) -> Result:
+    """The winner is a sound to ignore, a command that was removed, or holds a word that has no takes."""
+    reason: Reason = "ignored" if winner and is_ignored(winner.words[0]) else "unknown_word"
+    if words := next((words for words in pool.listed() if not is_whole(words[0])), None):
+        unnamed = _result(
+            manifest, pool.graph, heard, Verdict(words, pool.spans(words), [0] * len(words), {reason: 0})
+        )
+    return replace(unnamed, command=None, reason=heard.problem or reason)
 
 
 def _pool(manifest: Manifest, graph: Graph, readings: Mapping[Voter, Reading]) -> Pool | None:
@@ -84,7 +95,7 @@ def _named(manifest: Manifest, graph: Graph, sentences: Sequence[Words]) -> str 
     """The command of the first sentence that has one."""
     for words in sentences:
         meaning = None if is_whole(words[0]) else graph.parse(words)
-        if (name := meaning.command if meaning else words[0][1:]) in manifest.commands:
+        if (name := meaning.command if meaning else name_of(words[0])) in manifest.commands:
             return name
     return None
 

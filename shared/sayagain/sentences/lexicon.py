@@ -27,6 +27,11 @@ def is_whole(word: str) -> bool:
     return word.startswith(_WHOLE)
 
 
+def name_of(word: str) -> str:
+    """The reverse of `whole`."""
+    return word.removeprefix(_WHOLE)
+
+
 def word_of(name: str) -> str:
     """What a class is called in a hypothesis."""
     return name.removeprefix(_WORD) if is_word(name) else whole(name)

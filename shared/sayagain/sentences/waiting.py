@@ -17,7 +17,7 @@ NEEDS_MORE_S = 1.5  # time to look up the next digit
 MAY_GO_ON_S = 0.8  # less would act on the first half of a number; more makes every such sentence late
 ENDED_S = 0.1  # after a last word that was too faint for the endpoint detector
 STRAY_ODDS = 12.0  # words in any order fit so much better when the sound is no start of a sentence
-PREFERRED: Voter = "dtw"  # of the quick voters it is the best for its cost
+PREFERRED: Voter = "dtw"  # the most accurate of the quick voters on sentences
 
 
 def patience(manifest: Manifest, arrays_of: Callable[[Voter], Arrays]) -> Patience | None:
