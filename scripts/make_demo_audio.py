@@ -68,9 +68,10 @@ def main() -> None:
                 say(voice, command, DEMO / folder / command / f"{number}.flac", rng)
     for words in OTHER_WORDS:
         say(voice, words, DEMO / "others" / f"{words}.flac", rng)
-    for heading in HEADINGS + OTHER_HEADINGS:
+    taught = [f"{heading:03}" for heading in HEADINGS]
+    for heading in taught + OTHER_HEADINGS:
         words = " ".join(["heading", *(DIGITS[int(digit)] for digit in heading)])
-        name = f"sentences/{words}/1.flac" if heading in HEADINGS else f"headings/{words}.flac"
+        name = f"sentences/{words}/1.flac" if heading in taught else f"headings/{words}.flac"
         say(voice, words, DEMO / name, rng)
 
 
