@@ -22,7 +22,8 @@ from sayagain.audio.decode import decode
 from sayagain.audio.signal import PcmFormat
 from sayagain.audio.wav import to_pcm, to_wav
 from sayagain.result import Result
-from sayagain.settings import IGNORE, VOTERS
+from sayagain.settings import IGNORE
+from sayagain.voters.table import TABLE
 from sayagain_services.gateway.recognition import MAX_MESSAGE_BYTES
 from sayagain_services.gateway.sound import MAX_COLUMNS
 from sayagain_services.gateway.takes import oddity
@@ -64,7 +65,8 @@ def test_an_upload_gets_the_same_result_as_in_process(gateway, trained_home):
     untimed = {"heard_at": None, "expires_at": None}
     assert as_body | untimed == expected | untimed | {"id": "a1"}
     assert as_form | untimed == as_body | untimed | {"file": "шасі.flac"}
-    assert (as_body["command"], set(as_body["votes"])) == ("gear up", set(VOTERS))
+    assert as_body["command"] == "gear up"
+    assert set(as_body["votes"]) == {voter for voter, row in TABLE.items() if row.needs == "takes"}
 
 
 def test_every_form_of_audio_is_recognized_and_can_be_played(gateway, vocab):
@@ -405,8 +407,9 @@ def test_schemathesis_finds_no_server_error(small_gateway):
     gateway.patch(f"/api/vocabularies/{vocab}/settings", json=QUICK)
     teach(gateway, vocab, "up", "gear up")
     schema = schemathesis.openapi.from_url(f"{gateway.url}/openapi.json")
-    # Following results never ends. Deleting and renaming go last, so that the rest meet a real vocabulary.
-    operations = [each.ok() for each in schema.get_all_operations() if each.ok().path != "/api/results"]
+    left_out = ("/api/results", "/readyz")  # One never ends, and the other misses the slow voters' workers.
+    operations = [each.ok() for each in schema.get_all_operations() if each.ok().path not in left_out]
+    # Deleting and renaming go last, so that the rest meet a real vocabulary.
     operations.sort(key=lambda each: (each.method == "delete" or "}/rename" in each.path, -len(each.path)))
     assert len(operations) > 15
     checks = schemathesis.checks.CHECKS.get_by_names(["not_a_server_error", "response_schema_conformance"])
