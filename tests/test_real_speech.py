@@ -1,5 +1,7 @@
 """The whole recognizer on one real speaker: accuracy floors, and the faults of other engines."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -7,10 +9,10 @@ from sayagain.audio.signal import RATE_HZ, Audio
 from sayagain.endpoint.live import Segmenter
 from sayagain.engine import Engine
 from sayagain.evaluation.noise import FRAME, band_power, in_noise, speech_power
-from sayagain.settings import HybridSettings, Settings
 from sayagain.training import train
+from tests.support import conditions
 from tests.support.corpus import load
-from tests.support.real import COMMANDS, SPEAKER, quick_engine, real_engine, takes_of
+from tests.support.real import COMMANDS, SPEAKER, quick_engine, real_engine, real_model, takes_of
 
 LEVEL = 0.05
 
@@ -50,10 +52,6 @@ def listen(engine, samples):
     ]
 
 
-def accepted(engine, samples):
-    return [result.command for result in listen(engine, samples) if result.command]
-
-
 def share(engine, speaker, snr_db, is_good):
     return np.mean([is_good(engine.recognize(Audio(clip)), name) for name, clip in speaker.clips(snr_db)])
 
@@ -74,13 +72,75 @@ def test_other_words_are_rejected(corpus, speaker, commands, snr_db):
     assert share(engine, speaker.only(commands), None, lambda result, name: result.command == name) >= 0.8
 
 
+@pytest.mark.parametrize("change", [*conditions.OF_THE_SPEECH, *conditions.OF_THE_CHANNEL])
+def test_commands_are_accepted_through_another_channel(engine, speaker, change):
+    rng, accepted = np.random.default_rng(0), []
+    for name, path in speaker.only(COMMANDS).tests():
+        samples = conditions.OF_THE_SPEECH.get(change, lambda samples, _: samples)(load(path), rng)
+        samples = in_noise(samples, speaker.corpus.noise("street"), 18, rng)
+        samples = conditions.OF_THE_CHANNEL.get(change, lambda samples, _: samples)(samples, rng)
+        accepted.append(engine.recognize(Audio(np.float32(samples))).command == name)
+    assert np.mean(accepted) >= 0.85
+
+
+@pytest.mark.parametrize("gap_s", [0, 0.1, 0.6, 2])
+def test_a_command_beside_another_word_is_rejected(engine, speaker, gap_s):
+    others = [name for name in speaker.commands if name not in COMMANDS]
+    for index, name in enumerate(COMMANDS):
+        pair = [word(speaker, name), word(speaker, others[index])][:: (-1) ** index]
+        result = engine.recognize(Audio(np.float32(scene(5, (0.5, conditions.joined(*pair, gap_s))))))
+        assert result.command is None
+        assert result.reason in ("extra_speech", "too_long")
+
+
+def test_a_quieter_talker_is_no_extra_speech(corpus, engine, speaker):
+    talk = load(corpus.talk[0])[: 3 * RATE_HZ]
+    talk = talk * LEVEL / np.sqrt(speech_power(talk)) / 6
+    for name in COMMANDS:
+        assert (
+            engine.recognize(Audio(np.float32(scene(3, (0, talk), (1, word(speaker, name)))))).command == name
+        )
+
+
+@pytest.mark.parametrize("gap_s", [0.1, 0.2, 0.3, 0.45])
+def test_of_two_commands_in_a_row_neither_vanishes(engine, speaker, gap_s):
+    for first, second in pairwise(COMMANDS):
+        one, other = word(speaker, first), word(speaker, second)
+        second_s = 1 + len(one) / RATE_HZ + gap_s
+        results = listen(engine, scene(5, (1, one), (second_s, other), noise_db=-20))
+        for name, middle_s in (
+            (first, 1 + len(one) / RATE_HZ / 2),
+            (second, second_s + len(other) / RATE_HZ / 2),
+        ):
+            assert [r.command in (name, None) for r in results if r.start_s < middle_s < r.end_s] == [True]
+
+
+def test_a_pause_that_was_taught_in_one_take_is_waited_for(speaker):
+    def phrase(second, take):
+        pause = np.zeros(round((0.45 if take == 0 else 0.05) * RATE_HZ))
+        return scene(4, (1, np.r_[word(speaker, "move", take), pause, word(speaker, second, take)]))
+
+    takes = {name: [Audio(np.float32(phrase(name, take))) for take in range(5)] for name in ("left", "right")}
+    assert [result.command for result in listen(quick_engine(takes), phrase("right", 0))] == ["right"]
+
+
+def test_a_new_take_or_command_harms_no_other_while_it_is_learned(corpus, speaker):
+    own, model = speaker.only(COMMANDS), real_model(corpus, COMMANDS)
+    takes = takes_of(speaker.only([*COMMANDS, "zoom in"]))
+    takes[COMMANDS[0]].append(Audio(load(speaker.takes[COMMANDS[0]][9])))
+    meanwhile = Engine(train("real", "", takes, model.manifest.settings, previous=model, thorough=False))
+    before, after = (share(e, own, 6, lambda r, name: r.command == name) for e in (Engine(model), meanwhile))
+    assert after >= before - 0.02
+    assert share(meanwhile, speaker.only(["zoom in"]), None, lambda r, name: r.command == name) >= 0.8
+
+
 def test_takes_recorded_in_noise_work(corpus, speaker):
     rng, own = np.random.default_rng(0), speaker.only(COMMANDS)
     hiss = rng.standard_normal(5 * RATE_HZ)
     takes = {
         name: [Audio(in_noise(a.samples, hiss, 15, rng)) for a in t] for name, t in takes_of(own).items()
     }
-    engine = Engine(train("noisy", "", takes, Settings(hybrid=HybridSettings(0.5)), thorough=True))
+    engine = quick_engine(takes)
     for snr_db in (None, 15):
         assert share(engine, own, snr_db, lambda result, name: result.best == name) >= 0.95
 
@@ -92,18 +152,14 @@ def test_one_take_of_each_command_works(speaker):
 
 
 def test_a_command_as_the_stream_opens_is_heard_whole(engine, speaker):
-    rejected = 0
     for name in COMMANDS:
         (utterance,) = Segmenter(engine.manifest.endpoint).feed(
             Audio(np.float32(scene(2, (0, word(speaker, name)))))
         )
-        result = engine.judge(utterance)
-        assert (result.best, utterance.heard.offset_s) == (name, 0)
-        rejected += result.command is None
-    assert rejected <= 1
+        assert (engine.judge(utterance).command, utterance.heard.offset_s) == (name, 0)
 
 
-@pytest.mark.parametrize("name", ["cancel", "enter", "open"])
+@pytest.mark.parametrize("name", ["backward", "cancel", "enter", "open"])
 def test_a_quiet_last_syllable_is_kept(engine, speaker, name):
     sound = word(speaker, name)
     sound[len(sound) * 2 // 3 :] *= 0.25
@@ -168,7 +224,9 @@ def test_clicks_knocks_and_music_are_no_commands(engine):
 
 
 def test_people_talking_give_no_commands(corpus, engine):
-    assert accepted(engine, np.concatenate([load(path) for path in corpus.talk[:15]])) == []
+    results = listen(engine, np.concatenate([load(path) for path in corpus.talk[:15]]))
+    assert not any(result.command for result in results)
+    assert sum(result.say_again for result in results) <= len(results) / 25
 
 
 def test_releasing_push_to_talk_answers_at_once(engine, speaker):

@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from sayagain.arrays import Arrays
+from sayagain.calibration.weights import Calibration
 from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.settings import IGNORE, Settings, Voter
 
@@ -21,6 +22,9 @@ class Part(msgspec.Struct, frozen=True):
     classes: tuple[str, ...]  # what its scores stand for, in order
     stale: bool = False  # trained on earlier recordings; its successor is on the way
     unit: float | None = None  # of its scores, if its settings put them on another scale than the default's
+    trust: float = (
+        1.0  # less if the calibration does not hold for it: another method, or too brief a training
+    )
     pretrained: str | None = None  # the downloaded model that it runs, which is not in its arrays
     takes: tuple[tuple[int, ...], ...] = ()  # a slow voter's: checksums of what taught each class
 
@@ -35,6 +39,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     settings: Settings
     endpoint: EndpointConfig
     parts: dict[Voter, Part]
+    calibration: Calibration = Calibration()
     n_takes: float = 5.0  # of a command, at the median: the fewer, the further a new one will lie from them
     multi_speaker: bool = False  # the takes are several people's, so the speaker may be none of them
     reads_waveform: bool = False  # some voter needs the samples as well as the frames

@@ -1,145 +1,182 @@
-"""Fit what each voter's scores are worth, and write shared/sayagain/vote/calibration.json.
+"""Fit what the voters' scores are worth, and write the two files in shared/sayagain/calibration.
 
     python -m tests.benchmarks.calibrate CORPUS
 
-Run it after any change to the front end or a voter; it takes about ten minutes of one core. It reads only the
-enrollment takes of the first half of the speakers, and makes its own noise, so every test take, the other
-speakers and all the corpus's noise and talk are left to check the result on.
+Run it after any change to the front end or a voter; it takes about twenty minutes of one core. It reads only
+the enrollment takes of the first half of the speakers, and makes its own noise and rooms. Every test take,
+the other speakers and all the corpus's noise, rooms and talk are left to check the result on.
 """
 
-import json
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+import msgspec
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax
-from sklearn.linear_model import LogisticRegression
+import soundfile
 from threadpoolctl import threadpool_limits
 
-import sayagain.vote
+import sayagain.calibration
 from sayagain.audio.signal import RATE_HZ, Audio
+from sayagain.calibration.fit import Trial, fit
+from sayagain.calibration.weights import Calibration, file_name
 from sayagain.endpoint.clip import cut
 from sayagain.engine import Engine
 from sayagain.evaluation.noise import engine_noise, in_noise, speech_power
-from sayagain.settings import VOTERS, HybridSettings, Settings
+from sayagain.model import Model
+from sayagain.settings import Settings
 from sayagain.training import train
-from sayagain.vote.calibration import quietness
-from sayagain.vote.confidence import signs
-from sayagain.vote.fusion import margin
-from sayagain.voters.base import Scores
+from tests.support import conditions
 from tests.support.corpus import ENROLLED_TAKES, Corpus, Speaker, load
 
-# Commands, takes of each, and the hybrid's effort.
-VOCABULARIES = ((30, 4, 0.7), (10, 3, 0.7), (10, 1, 0.5), (3, 4, 0.8), (1, 4, 1), (1, 3, 0.8))
-SNRS_DB = (None, None, 14, 8, 5, 2, -1, -3)
-UNKNOWN_TAKES = 25
-LEAST_WEIGHT = 0.05  # every voter can break a tie
+
+class Plan(NamedTuple):
+    """One vocabulary. Speakers count from 1. If `tried` is empty, the teacher's other takes are tried."""
+
+    words: str
+    teachers: tuple[int, ...]
+    n_commands: int
+    n_takes: int  # of each command from each teacher
+    tried: tuple[int, ...] = ()
+    n_trials: int = 700
 
 
-@dataclass(frozen=True)
-class Trial:
-    n_classes: int
-    n_takes: int
-    truth: int | None
-    snr_db: float
-    scores: dict[str, Scores]
+PLANS = (
+    *(Plan("arabic", (speaker,), 26, 4, n_trials=1000) for speaker in range(1, 7)),
+    *(Plan("digits", (speaker,), 7, 4) for speaker in (1, 2)),
+    *(Plan("arabic", (speaker,), 1, 4 - speaker % 2, n_trials=300) for speaker in range(1, 7)),
+    *(Plan("arabic", (speaker,), 3, 3, n_trials=400) for speaker in (2, 5, 6)),
+    Plan("arabic", (1,), 10, 1),
+    Plan("arabic", (4,), 10, 2),
+    Plan("arabic", (1, 2, 3, 4), 28, 2, (5, 6), 900),
+    Plan("arabic", (3, 4, 5, 6), 28, 2, (1, 2), 900),
+    Plan("arabic", (1, 2, 5, 6), 8, 1, (3, 4), 400),
+    Plan("arabic", (2, 4, 6), 2, 3, (1, 3, 5), 400),
+)
+SNRS_DB = (None, None, 20, 15, 12, 9, 6, 6, 3, 0)
+CHANGED_SHARE, PHRASE_SHARE, KNOWN_SHARE = 0.5, 0.1, 0.45
+UNKNOWN_SHARE = 0.3  # of what a user says to a large vocabulary; a small one hears more that it lacks
+
+
+def talker(speakers: list[Speaker], rng: np.random.Generator) -> np.ndarray:
+    """Twenty seconds of one speaker's words."""
+    paths = [p for own in speakers[rng.integers(len(speakers))].takes.values() for p in own[:ENROLLED_TAKES]]
+    takes = (load(paths[index]) for index in rng.integers(len(paths), size=70))
+    words = [take[conditions.span(take)] / np.sqrt(speech_power(take)) for take in takes]
+    return np.resize(np.concatenate(words)[rng.integers(9999) :], 20 * RATE_HZ)
 
 
 def noises(others: list[Speaker], rng: np.random.Generator) -> list[np.ndarray]:
-    """An engine, a gusty hiss, and two babbles of the other speakers' enrollment takes."""
-    length = 30 * RATE_HZ
+    """An engine, a saw, a gusty hiss, a rumble with knocks, and two babbles of other speakers."""
+    length = 20 * RATE_HZ
 
-    def talker() -> np.ndarray:
-        paths = [p for own in others[rng.integers(len(others))].takes.values() for p in own[:ENROLLED_TAKES]]
-        words = [load(paths[index])[1600:12800] for index in rng.integers(len(paths), size=45)]
-        return np.roll(
-            np.concatenate([w / np.sqrt(speech_power(w)) for w in words])[:length], rng.integers(9999)
+    def wandering(turns: int, spread: float) -> np.ndarray:
+        return np.exp(
+            np.interp(np.arange(length), np.linspace(0, length, turns), rng.normal(0, spread, turns))
         )
 
-    gusts = np.exp(np.interp(np.arange(length), np.linspace(0, length, 90), rng.normal(0, 0.3, 90)))
-    babbles = [sum(talker() for _ in range(count)) for count in (5, 12)]
-    return [engine_noise(30, rng), rng.standard_normal(length) * gusts, *babbles]
+    hiss = rng.standard_normal(length)
+    saw = (np.cumsum(150 * (revs := wandering(25, 0.25))) / RATE_HZ % 1 - 0.5 + 0.04 * hiss) * revs
+    rumble = conditions.coloured(hiss, [100, 1000, 4000], [20, 0, -12]) * (1 + wandering(600, 1) ** 2 / 20)
+    babbles = [sum(talker(others, rng) for _ in range(count)) for count in (5, 12)]
+    return [engine_noise(20, rng), saw, hiss * wandering(60, 0.3), rumble, *babbles]
 
 
-def collect(speakers: list[Speaker], index: int) -> Iterator[Trial]:
-    speaker, rng = speakers[index], np.random.default_rng(index)
-    beds = noises(speakers[:index] + speakers[index + 1 :], rng)
-    for n_classes, n_takes, effort in VOCABULARIES:
-        names = list(rng.permutation(speaker.commands))
-        takes = {n: [load(speaker.takes[n][i]) for i in rng.permutation(ENROLLED_TAKES)] for n in names}
-        taught = {name: [Audio(take) for take in takes[name][:n_takes]] for name in names[:n_classes]}
-        engine = Engine(train("v", "", taught, Settings(hybrid=HybridSettings(effort)), thorough=True))
-        known = [(truth, take) for truth in range(n_classes) for take in takes[names[truth]][n_takes:]]
-        unknown = [(None, takes[name][i]) for i in range(ENROLLED_TAKES) for name in names[n_classes:]]
-        for truth, take in known * (1 + 4 // n_classes) + unknown[:UNKNOWN_TAKES]:
-            for snr_db in SNRS_DB:
-                bed = beds[rng.integers(len(beds))]
-                samples = take if snr_db is None else in_noise(take, bed, snr_db, rng)
-                utterance = cut(Audio(samples), engine.manifest.endpoint)
-                if not utterance.heard.problem:
-                    yield Trial(n_classes, n_takes, truth, utterance.heard.snr_db, engine.scores(utterance))
+def heard(
+    speech: np.ndarray, beds: list[np.ndarray], other: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The speech at some SNR and, half the time, with one more thing changed."""
+    changes = [*conditions.OF_THE_SPEECH, *conditions.OF_THE_CHANNEL, "room", "talker", "tight"]
+    change = rng.choice(changes) if rng.random() < CHANGED_SHARE else None
+    snr_db = SNRS_DB[rng.integers(6 if change else len(SNRS_DB))]
+    if change in conditions.OF_THE_SPEECH:
+        speech = conditions.OF_THE_SPEECH[change](speech, rng)
+    samples = (
+        in_noise(speech, beds[rng.integers(len(beds))], snr_db or 0, rng) if snr_db is not None else speech
+    )
+    lead = 0 if snr_db is None else round(0.6 * RATE_HZ)
+    if change == "talker":
+        voice = np.resize(np.roll(other, rng.integers(len(other))), len(samples))
+        samples = samples + voice * np.sqrt(speech_power(samples) * 10 ** -rng.uniform(1.1, 1.8))
+    elif change == "tight":
+        own, room = conditions.span(speech), rng.integers(RATE_HZ // 8)
+        samples = samples[max(0, lead + own.start - room) : lead + own.stop + room]
+    elif change in conditions.OF_THE_CHANNEL:
+        samples = conditions.OF_THE_CHANNEL[change](samples, rng)
+    return (np.round(samples * min(1, 1 / np.abs(samples).max()) * 32767) / 32768).astype(np.float32)
 
 
-def fit_weights(trials: list[Trial]) -> tuple[np.ndarray, np.ndarray]:
-    """Each voter's unit, and its weights at 0 dB and in quiet, by multinomial logistic regression."""
-    trials = [t for t in trials if t.truth is not None and t.n_classes == VOCABULARIES[0][0]]
-    values = np.array([[t.scores[voter].values for voter in VOTERS] for t in trials], float)
-    units = np.median(np.ptp(np.sort(values)[..., -2:], axis=2), axis=0)
-    quiet = np.array([quietness(t.snr_db) for t in trials])
-    features = np.einsum("tvc,tk->tcvk", values / units[:, None], np.c_[1 - quiet, quiet])
+class Vocabulary:
+    def __init__(self, corpus: Corpus, number: int) -> None:
+        self.corpus, self.plan = corpus, (plan := PLANS[number])
+        rng, speakers = np.random.default_rng(number), corpus.speakers(plan.words)
+        words, order = list(map(str, rng.permutation(speakers[0].commands))), rng.permutation(ENROLLED_TAKES)
+        commands = words[: plan.n_commands]
 
-    def loss(flat: np.ndarray) -> float:
-        weights = flat.reshape(-1, 2)
-        chances = log_softmax(np.tensordot(features, weights), axis=1)
-        right = chances[np.arange(len(trials)), [t.truth for t in trials]]
-        # Misspoken takes must not set the weights, and quiet has too few errors to set its own.
-        return -np.logaddexp(right, -7).sum() + 0.3 * np.square(np.diff(weights)).sum()
+        def paths(numbers: tuple[int, ...], word: str, takes: np.ndarray) -> list[Path]:
+            return [speakers[speaker - 1].takes[word][take] for speaker in numbers for take in takes]
 
-    found = minimize(loss, np.ones(2 * len(VOTERS)), bounds=[(LEAST_WEIGHT, None)] * 2 * len(VOTERS))
-    return units, found.x.reshape(-1, 2)
-
-
-def fit(trials: list[Trial]) -> dict[str, dict]:
-    units, weights = fit_weights(trials)
-    groups = np.array([2 * t.n_classes + (t.truth is None) for t in trials])
-    known = np.array([0.8 * t.n_classes / (t.n_classes + 1.3) for t in trials])  # of what a user says
-    shares = np.where(groups % 2, 1 - known, known) / np.bincount(groups)[groups]
-    shares *= np.sqrt([t.n_classes for t in trials])
-    winners = []
-    for t in trials:
-        worth = weights @ [1 - quietness(t.snr_db), quietness(t.snr_db)] / units
-        winners.append(int(np.argmax(worth @ [t.scores[voter].values for voter in VOTERS])))
-    right = [winner == t.truth for winner, t in zip(winners, trials, strict=True)]
-    calibration = {}
-    for voter, unit, own in zip(VOTERS, units, weights, strict=True):
-        seen = [
-            signs(s.fit, margin(s.values, winner) / unit, t.snr_db, t.n_classes, t.n_takes)
-            for t, winner in zip(trials, winners, strict=True)
-            for s in [t.scores[voter]]
+        self.takes = {word: paths(plan.teachers, word, order[: plan.n_takes]) for word in commands}
+        tried, untaught = plan.tried or plan.teachers, order if plan.tried else order[plan.n_takes :]
+        self.known = [(word, path) for word in commands for path in paths(tried, word, untaught)]
+        self.unknown = [
+            (None, path) for word in words[plan.n_commands :] for path in paths(tried, word, order)
         ]
-        model = LogisticRegression(C=10, fit_intercept=False, solver="newton-cholesky")
-        worth = model.fit(seen, right, shares / shares.mean()).coef_[0]
-        calibration[voter] = {
-            "unit": round(unit, 3),
-            "weights": own.round(3).tolist(),
-            "signs": worth.round(3).tolist(),
+        self.bandwidth_hz = min(soundfile.info(self.known[0][1]).samplerate, RATE_HZ) // 2
+        self._rng = rng
+
+    def train(self) -> Model:
+        takes = {
+            w: [Audio(load(p), bandwidth_hz=self.bandwidth_hz) for p in own] for w, own in self.takes.items()
         }
-    return calibration
+        return train("calibration", "", takes, Settings(), thorough=True)
+
+    def trials(self, model: Model) -> Iterator[Trial]:
+        rng, plan, engine = self._rng, self.plan, Engine(model)
+        others = [
+            own
+            for at, own in enumerate(self.corpus.speakers()[:6], 1)
+            if at not in (plan.tried or plan.teachers)
+        ]
+        beds, other = noises(others, rng), talker(others, rng)
+        unknown_share = UNKNOWN_SHARE + 0.4 / plan.n_commands
+        for _ in range(plan.n_trials):
+            alone, known = rng.random() > PHRASE_SHARE, rng.random() < KNOWN_SHARE
+            pool = self.known if known or not alone else self.unknown
+            said, path = pool[rng.integers(len(pool))]
+            speech = load(path)
+            if not alone:
+                pair = [speech, load(self.unknown[rng.integers(len(self.unknown))][1])][
+                    :: rng.choice([1, -1])
+                ]
+                speech = conditions.joined(*pair, 0.3 * rng.random() ** 2, rng.uniform(-3, 3))
+            audio = Audio(heard(speech, beds, other, rng), bandwidth_hz=self.bandwidth_hz)
+            utterance = cut(audio, model.manifest.endpoint)
+            if not utterance.heard.problem:
+                weight = (1 - unknown_share) / KNOWN_SHARE if said else unknown_share / (1 - KNOWN_SHARE)
+                yield Trial(model.manifest, utterance.heard, engine.scores(utterance), said, alone, weight)
 
 
-def save(calibration: dict[str, dict]) -> None:
-    lines = ",\n".join(f'  "{voter}": {json.dumps(own)}' for voter, own in calibration.items())
-    Path(sayagain.vote.__file__).with_name("calibration.json").write_text(f"{{\n{lines}\n}}\n")
+def collect(corpus: Corpus, number: int) -> list[Trial]:
+    with threadpool_limits(1, "blas"):
+        vocabulary = Vocabulary(corpus, number)
+        return list(vocabulary.trials(vocabulary.train()))
+
+
+def save(calibration: Calibration, *, multi_speaker: bool) -> None:
+    file = Path(sayagain.calibration.__file__).with_name(file_name(multi_speaker=multi_speaker))
+    file.write_bytes(msgspec.json.format(msgspec.json.encode(calibration), indent=1) + b"\n")
 
 
 def main() -> None:
-    speakers = Corpus(Path(sys.argv[1])).speakers()
-    half = speakers[: len(speakers) // 2]
-    with threadpool_limits(1, "blas"):
-        save(fit([trial for index in range(len(half)) for trial in collect(half, index)]))
+    with ProcessPoolExecutor() as pool:
+        collected = list(pool.map(partial(collect, Corpus(Path(sys.argv[1]))), range(len(PLANS))))
+    for several in (False, True):
+        own = [trials for plan, trials in zip(PLANS, collected, strict=True) if bool(plan.tried) == several]
+        save(fit([trial for trials in own for trial in trials]), multi_speaker=several)
 
 
 if __name__ == "__main__":

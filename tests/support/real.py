@@ -4,6 +4,7 @@ from functools import cache
 
 from sayagain.audio.signal import Audio
 from sayagain.engine import Engine
+from sayagain.model import Model
 from sayagain.settings import Settings
 from sayagain.training import train
 from tests.support.corpus import ENROLLED_TAKES, Corpus, Speaker, load
@@ -34,7 +35,9 @@ def quick_engine(takes: dict[str, list[Audio]], **settings) -> Engine:
 
 
 @cache
+def real_model(corpus: Corpus, commands: tuple[str, ...] = COMMANDS) -> Model:
+    return train("real", "", takes_of(corpus.speaker(SPEAKER).only(commands)), Settings(), thorough=True)
+
+
 def real_engine(corpus: Corpus, commands: tuple[str, ...] = COMMANDS) -> Engine:
-    return Engine(
-        train("real", "", takes_of(corpus.speaker(SPEAKER).only(commands)), Settings(), thorough=True)
-    )
+    return Engine(real_model(corpus, commands))

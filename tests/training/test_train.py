@@ -7,6 +7,7 @@ from sayagain.audio.signal import Audio
 from sayagain.engine import Engine
 from sayagain.settings import IGNORE, Settings
 from sayagain.training import retune, train
+from tests.support.conditions import headset
 from tests.support.takes import COMMANDS, VOCAB, refusal, take_files, try_file
 
 TAKES = {command: [decode(path) for path in take_files(command)] for command in COMMANDS}
@@ -42,10 +43,23 @@ def test_a_word_to_ignore_is_never_a_command():
     assert (ignored.command, ignored.reason, ignored.best in COMMANDS[:2]) == (None, "ignored", True)
 
 
-def test_the_ear_follows_the_takes():
+def test_the_endpoint_config_follows_the_takes():
     narrow = TAKES | {"gear up": [Audio(take.samples, 4000) for take in TAKES["gear up"]]}
     endpoint = quick(narrow).manifest.endpoint
     assert (endpoint.bandwidth_hz, endpoint.longest_s) == (4000, pytest.approx(0.9, abs=0.3))
+
+
+def test_takes_from_a_headset_narrow_the_vocabulary():
+    rng = np.random.default_rng(0)
+    takes = {name: [Audio(np.float32(headset(a.samples, rng))) for a in own] for name, own in TAKES.items()}
+    engine = Engine(quick(takes))
+    assert 3000 < engine.manifest.endpoint.bandwidth_hz < 4000
+    assert tuple(engine.recognize(decode(try_file(name))).command for name in COMMANDS) == COMMANDS
+
+
+def test_a_renamed_command_is_still_known_to_the_last_hybrid(trained_home):
+    renamed = {name.upper(): own for name, own in TAKES.items()}
+    assert quick(renamed, trained_home.store.model(VOCAB)).manifest.parts["hybrid"].classes == tuple(renamed)
 
 
 def test_sounds_to_ignore_alone_are_no_vocabulary():

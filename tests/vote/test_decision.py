@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from sayagain.audio.decode import decode
 from sayagain.audio.signal import Audio
+from sayagain.calibration.weights import fitted
 from sayagain.demo import OTHERS
 from sayagain.endpoint.clip import cut
 from sayagain.engine import Engine
-from sayagain.settings import VOTERS, Settings
 from sayagain.vote import choose_voters, decide
-from sayagain.vote.calibration import CALIBRATION
 from sayagain.voters.base import Scores
+from sayagain.voters.table import CORE_VOTERS as VOTERS
+from tests.support.conditions import joined
 from tests.support.takes import COMMANDS, VOCAB, noisy, refusal, try_file
 
 SUBSETS = [subset for size in range(1, 7) for subset in combinations(VOTERS, size)]
@@ -52,26 +53,51 @@ def test_missing_voters_are_named_and_never_add_confidence(engine, subset, snr_d
     assert short.confidence <= alone.confidence
 
 
-def test_a_stale_voter_cannot_outvote_the_rest(case):
+def with_hybrid(manifest, **changes):
+    return replace(manifest, parts=manifest.parts | {"hybrid": replace(manifest.parts["hybrid"], **changes)})
+
+
+def leading(manifest, scores, **leads):
+    """The scores with each voter's values set, in its units."""
+    units = {voter: own.unit for voter, own in manifest.calibration.voters.items()}
+    return {v: replace(scores[v], values=np.float32(leads.get(v, leads["rest"])) * units[v]) for v in VOTERS}
+
+
+def test_in_quiet_no_voter_overrules_the_others(case):
     manifest, heard, scores = case
-    scores = scores | {"hybrid": Scores(np.float32([1e9, 0, 0]), scores["hybrid"].fit)}
-    stale = replace(
-        manifest, parts=manifest.parts | {"hybrid": replace(manifest.parts["hybrid"], stale=True)}
+    manifest, heard = with_hybrid(manifest, trust=1.0), replace(heard, snr_db=30.0)
+    scores = leading(manifest, scores, hybrid=[1, 0, 0], gmm=[1, 0, 0], rest=[0, 1, 0])
+    assert decide(manifest, heard, scores, VOTERS).command in ("gear up", None)
+
+
+def test_a_stale_voter_counts_until_a_command_that_it_never_learned_is_said(case):
+    manifest, heard, scores = case
+    manifest = with_hybrid(manifest, trust=1.0)
+    fresh, stale = (
+        decide(own, heard, scores, VOTERS) for own in (manifest, with_hybrid(manifest, stale=True))
     )
-    assert decide(manifest, heard, scores, VOTERS).best == "flaps down"
-    result = decide(stale, heard, scores, VOTERS)
+    assert stale == fresh
+
+    before = with_hybrid(manifest, stale=True, classes=("flaps down", "landing lights"))
+    scores = scores | {"hybrid": replace(scores["hybrid"], values=np.float32([1e9, 0]))}
+    result = decide(before, heard, scores, VOTERS)
     assert (result.command, result.votes["hybrid"]) == ("gear up", "flaps down")
 
 
-def test_the_quick_voters_count_for_less_when_a_crew_taught_them(case):
+def test_a_briefly_trained_network_is_not_trusted(case):
     manifest, heard, scores = case
-    manifest = replace(manifest, settings=Settings())  # A briefly trained hybrid is not trusted either.
-    leads = {voter: np.float32([4, 0, 0]) for voter in VOTERS} | {"hybrid": np.float32([0, 1, 0])}
-    scores = {voter: Scores(leads[voter] * CALIBRATION[voter].unit, scores[voter].fit) for voter in VOTERS}
-    bests = [
-        decide(replace(manifest, multi_speaker=crew), heard, scores, VOTERS).best for crew in (False, True)
-    ]
-    assert bests == ["flaps down", "gear up"]
+    scores = leading(manifest, scores, hybrid=[2, 0, 0], rest=[0, 0.3, 0])
+    assert manifest.parts["hybrid"].trust < 0.1
+    bests = [decide(own, heard, scores, VOTERS).best for own in (manifest, with_hybrid(manifest, trust=1.0))]
+    assert bests == ["gear up", "flaps down"]
+
+
+def test_the_templates_count_for_less_when_several_people_taught_them():
+    def share(multi_speaker):
+        naming = fitted(multi_speaker=multi_speaker).panels["network+templates"].naming
+        return 1 - sum(naming["hybrid"]) / sum(map(sum, naming.values()))
+
+    assert share(True) < share(False)
 
 
 def test_a_removed_command_is_neither_returned_nor_taken_for_another(case):
@@ -84,7 +110,7 @@ def test_a_removed_command_is_neither_returned_nor_taken_for_another(case):
 def test_one_setting_guards_the_vocabulary_or_one_command(case):
     manifest, heard, scores = case
     heard = replace(heard, snr_db=30.0)
-    scores = {"hmm": Scores(np.float32([0, 60, 0]), (0.5, *scores["hmm"].fit[1:]))}
+    scores = {"hmm": Scores(np.float32([0, 60, 0]), scores["hmm"].fit | {"explained": 0.5})}
     confidence = decide(manifest, heard, scores, ["hmm"]).confidence
 
     def command(**settings):
@@ -102,6 +128,12 @@ def test_each_rejection_gives_its_reason(engine, case):
     tied = {voter: Scores(own.values[[1, 1, 2]], own.fit) for voter, own in scores.items()}
     assert decide(manifest, heard, tied, VOTERS).reason == "ambiguous"
     assert {engine.recognize(decode(path)).reason for path in OTHERS.iterdir()} == {"unknown_word"}
+    strict = replace(manifest, settings=replace(manifest.settings, command_min_confidence={"gear up": 1}))
+    assert decide(strict, heard, scores, VOTERS).reason == "below_threshold"
+    phrase = engine.recognize(
+        Audio(np.pad(joined(*(decode(try_file(c)).samples for c in COMMANDS[:2]), 0.1), 8000))
+    )
+    assert phrase.reason in ("extra_speech", "too_long")
     assert engine.recognize(Audio(noisy(COMMANDS[0], -3))).reason == "too_noisy"
     expired = decide(manifest, replace(heard, problem="expired"), {}, VOTERS)
     assert (expired.reason, expired.best, expired.missing) == ("expired", None, ())
@@ -114,5 +146,19 @@ def test_voters_are_checked_by_name(case):
     assert refusal(choose_voters, replace(manifest, parts={}), ["hybrid"]).code == "not_trained"
 
 
-def test_the_calibration_covers_every_voter():
-    assert tuple(CALIBRATION) == VOTERS
+def test_a_doubtful_command_asks_to_be_said_again_and_other_words_do_not(engine, case):
+    manifest, heard, scores = case
+    tied = {voter: replace(own, values=own.values[[1, 1, 2]]) for voter, own in scores.items()}
+    assert [decide(manifest, heard, own, VOTERS).say_again for own in (tied, scores)] == [True, False]
+    assert not any(engine.recognize(decode(path)).say_again for path in OTHERS.iterdir())
+
+
+def test_a_whole_command_is_a_sentence_of_one_word(case):
+    result = decide(*case, VOTERS)
+    (word,) = result.words
+    assert (result.text, word.text, word.start_s, word.end_s) == (
+        "gear up",
+        "gear up",
+        result.start_s,
+        result.end_s,
+    )

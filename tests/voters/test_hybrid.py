@@ -8,14 +8,14 @@ import soxr
 from sayagain.acoustic import learn, network
 from sayagain.audio.decode import decode
 from sayagain.audio.signal import RATE_HZ, Audio
-from sayagain.augment.examples import Examples, variety
+from sayagain.augment.voices import variety
 from sayagain.endpoint.clip import cut
 from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.features.frames import extract
 from sayagain.settings import HybridSettings, Settings
 from sayagain.training.align import align
-from sayagain.voters import load_voter
-from sayagain.voters.base import TrainingSet
+from sayagain.voters import hybrid, load_voter
+from sayagain.voters.base import Previous, TrainingSet
 from tests.support.corpus import load
 from tests.support.takes import COMMANDS, VOCAB, noisy, take_files, try_file
 
@@ -28,32 +28,36 @@ def takes():
     ]
 
 
-def test_numpy_runs_the_network_as_jax_trained_it():
+def named(arrays, names=COMMANDS):
+    recognizer = load_voter("hybrid", arrays | {"tracts": np.zeros(1)}, Settings())
+    heard = [extract(cut(Audio(noisy(name, 12)), EndpointConfig(longest_s=1))) for name in names]
+    return [recognizer.score(frames).values.argmax() for frames in heard]
+
+
+def test_numpy_runs_at_every_step_the_network_that_jax_trained_at_every_other():
     rng = np.random.default_rng(0)
-    weights, steps = network.initial_weights(5, rng), rng.standard_normal((9, network.N_INPUTS), np.float32)
-    ours, theirs = (np.asarray(network.hidden(xp, weights, steps)) for xp in (np, learn.jnp))
-    assert ours == pytest.approx(theirs, abs=1e-4)
+    weights, steps = network.initial_weights(5, rng), rng.standard_normal((40, network.N_INPUTS), np.float32)
+    ours = network.hidden(np, weights, *network.windows(steps))
+    theirs = network.hidden(learn.jnp, weights, *map(learn.jnp.asarray, network.windows(steps, 2)), 2)
+    assert ours[::2] == pytest.approx(np.asarray(theirs), abs=1e-4)
 
 
-def test_a_batch_holds_only_the_classes_asked_for(takes):
-    sizes = np.array([own[0].states[-1] + 1 for own in takes])
-    steps, outputs = Examples(takes, sizes, 40, np.random.default_rng(0)).batch(900, np.array([1]))
-    assert steps.shape == (900, network.N_INPUTS)
-    assert np.isfinite(steps).all()
-    own = network.FIRST_STATE + sizes[0] + np.arange(sizes[1])
-    assert set(outputs) == {network.NOISE, network.OTHER, *own}
+def test_a_large_vocabularys_batch_spans_its_targets_and_no_padding():
+    rng = np.random.default_rng(0)
+    targets = rng.integers(5000, size=700)
+    places, outputs, present = learn._among(targets, 5000, 5056, rng)
+    assert (outputs[places] == targets).all()
+    assert (len(outputs), present.sum()) == (learn.MOST_OUTPUTS, learn.MOST_OUTPUTS)
 
 
-def test_it_learns_more_classes_than_one_batch_spans_and_offers_a_draft(takes, monkeypatch):
-    monkeypatch.setattr(learn, "BATCH_CLASSES", 2)
-    monkeypatch.setattr(learn, "DRAFT_UPDATES", 30)
-    drafts, settings = [], Settings(hybrid=HybridSettings(effort=0.25))
-    arrays = learn.learn(TrainingSet(takes, settings, draft=drafts.append))
-    assert len(drafts) == 1
-    for own in (arrays, *drafts):
-        hybrid = load_voter("hybrid", own, settings)
-        heard = [extract(cut(Audio(noisy(name, 12)), EndpointConfig(longest_s=1))) for name in COMMANDS]
-        assert [hybrid.score(frames).values.argmax() for frames in heard] == [0, 1, 2]
+def test_a_new_network_starts_from_the_last_and_learns_a_new_command_sooner(takes):
+    settings = Settings(hybrid=HybridSettings(effort=0.25))
+    first = learn.learn(TrainingSet(takes[:2], settings))
+    previous = Previous(first, places=[None, 1, 0], changed=[True, False, False])
+    second = learn.learn(TrainingSet(takes[::-1], settings, previous=previous))
+    assert (named(first, COMMANDS[:2]), named(second)) == ([0, 1], [2, 1, 0])
+    assert second["updates"] - first["updates"] < 0.6 * first["updates"]
+    assert np.corrcoef(first["layer0"].ravel(), second["layer0"].ravel())[0, 1] > 0.8
 
 
 def test_recognizing_loads_no_training_library(trained_home):
@@ -73,7 +77,7 @@ def test_a_crews_model_also_tries_other_vocal_tracts(trained_home):
     shorter_tract = extract(cut(Audio(soxr.resample(samples, 1.15 * RATE_HZ, RATE_HZ)), EndpointConfig()))
     one, crew = (
         load_voter("hybrid", arrays | {"tracts": np.array(tracts)}, Settings()).score(shorter_tract)
-        for tracts in ([0.0], learn.CREW_TRACTS)
+        for tracts in ([0.0], hybrid.STRANGER_TRACTS)
     )
     assert (crew.values >= one.values).all()
     assert crew.values[COMMANDS.index("gear up")] > one.values.max()

@@ -12,8 +12,8 @@ from sayagain.arrays import Arrays, Floats, Ints
 from sayagain.augment.examples import Examples
 from sayagain.voters.base import Previous, TrainingSet
 
-UPDATES = 1800  # for 40 classes from nothing; more gain a little in the worst noise
-REFRESH = 0.17  # of those, to start from the last network after a small change...
+UPDATES = 1800  # for 40 classes from nothing; twice as many gain nothing on real speech
+REFRESH = 0.14  # of those, to start from the last network after a small change...
 REFRESH_RATE = 0.3  # ...at this share of the learning rates
 CHANGED_DRAWS = 6  # how much oftener a class is then said if its takes are new
 BATCH_STEPS = 1400

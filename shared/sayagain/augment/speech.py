@@ -40,8 +40,9 @@ class Stock:
         self._chances = np.cumsum(draws) / draws.sum()
         self._sentences = _padded(training_set.sequences)
         # The fewer the commands, the less they teach each other of what a command is not.
-        self._garbled_share = 0.22 + 0.55 / len(takes) ** 0.7
+        self._garbled_share = 0.3 + 0.5 / len(takes) ** 0.7
         mels, outputs, counts, embedded, donors = [], [], [], [], []
+        firsts: list[int] = []
         for own, first, n in zip(takes, FIRST_STATE + np.cumsum(self.sizes) - self.sizes, draws, strict=True):
             voices = [Voice(take) for take in own]
             counts.append(max(2 * len(own), int(np.clip(n / 8, 12, MOST_VERSIONS))))
@@ -53,12 +54,16 @@ class Stock:
             for index in np.arange(1 + min(int(draws.sum()) // 100, 300) // len(takes)) % len(own):
                 self.babblers.append(voices[index].vary(voices, rng, BABBLE_SPREAD)[voices[index].word])
             donors += voices[: 1 + 200 // len(takes)]
+            firsts += [first] * (len(donors) - len(firsts))
         counts.append(int(np.clip(draws.sum() / 12, 100, MOST_GARBLED)))
         for index in rng.integers(len(donors), size=counts[-1]):
-            mels.append(
-                donors[index].garble(donors, rng, self._spread() if rng.random() < 0.75 else BABBLE_SPREAD)
+            mel, states = donors[index].garble(
+                donors, rng, self._spread() if rng.random() < 0.8 else BABBLE_SPREAD
             )
-            outputs.append(np.full(len(mels[-1]), OTHER, np.int32))
+            mels.append(mel)
+            outputs.append(
+                np.where(states < 0, OTHER, firsts[index] + states // TIED_STATES).astype(np.int32)
+            )
         self._mel, self._outputs = np.concatenate(mels), np.concatenate(outputs)
         ends, spoken = np.cumsum([len(mel) for mel in mels]), [np.flatnonzero(own) for own in outputs]
         starts = np.r_[0, ends[:-1]]
@@ -70,7 +75,7 @@ class Stock:
         self.spectrum = self._mel.mean(axis=0)
 
     def _spread(self) -> float:
-        return (2.0 if self._rng.random() < STRAINED_SHARE else 1.0) + 1.9 * self._variety
+        return 1 + (self._rng.random() < STRAINED_SHARE) + 1.9 * self._variety
 
     def say(self, n_steps: int) -> Speech:
         rng, n_scenes = self._rng, n_steps // 20

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sayagain.arrays import Floats, kernel
+from sayagain.arrays import Floats, Ints, kernel
 from sayagain.audio.spectrum import BIN_HZ, FILTERS, N_FFT, STEP, VOICE_BAND, WINDOW, power_spectrum
 from sayagain.features.cepstrum import TO_MFCC, log_steps, paired
 from sayagain.voters.base import Take
@@ -15,10 +15,13 @@ PITCH_SPREAD = 0.07
 FORMANT_SPREAD = 0.025  # each on its own, and changing within the word
 CONTRAST_SPREAD = 0.06  # of loud against weak sounds, formants against valleys, and harmonics against breath
 BLEND = (-0.3, 0.7)  # how far towards another take a version moves; below 0, away from it
-CHANGED = (0.3, 0.65)  # of a word, to make it another: less would reject the user's own slips
+CHANGED = (0.15, 0.55)  # of a word, to make it another
+SOUND_STEPS = 4  # at the least
+NEAR_STEPS = 3  # on either side of a change, the word's own sounds count as changed
 ENVELOPE_CEPSTRA = 28  # below the period of any voice
 TAIL_STEPS = 6  # kept on either side of the word: breath and echo, which are no part of it
 ONE_VOICE, MANY_VOICES = 3.0, 3.8  # how far apart the mean cepstra of a command's takes lie
+USUAL_VOICE, PRIOR_TAKES = 2.0, 5  # a few takes that happen to differ do not make several people
 
 _LIFTER = np.minimum(np.arange(N_FFT), N_FFT - np.arange(N_FFT)) < ENVELOPE_CEPSTRA
 _ENVELOPE = np.fft.rfft(np.fft.irfft(np.eye(len(BIN_HZ))) * _LIFTER).real.astype(np.float32)
@@ -32,8 +35,10 @@ def variety(takes: Sequence[Sequence[Take]]) -> float:
     cepstra = [
         [log_steps(take.clean)[take.word].mean(axis=0) @ TO_MFCC[:, 2:16] for take in own] for own in takes
     ]
-    variances = [np.var(own, 0, ddof=1).sum() for own in cepstra if len(own) > 1]
-    return float(np.interp(np.sqrt(np.mean(variances or [0])), [ONE_VOICE, MANY_VOICES], [0, 1]))
+    scatter = sum(float(np.var(own, axis=0).sum()) * len(own) for own in cepstra)
+    freedom = sum(len(own) - 1 for own in cepstra)
+    spread = math.sqrt((scatter + PRIOR_TAKES * USUAL_VOICE**2) / (freedom + PRIOR_TAKES))
+    return float(np.interp(spread, [ONE_VOICE, MANY_VOICES], [0, 1]))
 
 
 @kernel
@@ -99,34 +104,55 @@ class Voice:
         envelope[self.word] += np.float32(rng.uniform(*BLEND)) * towards.clip(-4, 4)
         return self._rendered(envelope, self._harmonics, rng, spread)
 
-    def garble(self, others: Sequence[Voice], rng: np.random.Generator, spread: float) -> Floats:
-        """(n_steps, n_bands) what is no command: a rhyme, another word, or a part of this one."""
+    def garble(self, others: Sequence[Voice], rng: np.random.Generator, spread: float) -> tuple[Floats, Ints]:
+        """What is no command: a rhyme, another word, or a part of this one.
+
+        Returns (n_steps, n_bands) mel power, and each step's state in this word, or -1 where it has changed.
+        """
         word = np.stack([self._envelope[self.word], self._harmonics[self.word]])
         length = word.shape[1]
-        size = max(1, round(length * rng.uniform(*CHANGED)))
+        size = min(length, max(SOUND_STEPS, round(length * rng.uniform(*CHANGED))))
         start = min(max(0, rng.integers(-size // 2, length - size // 2)), length - size)
 
-        def scrap() -> Floats:
+        def scrap(size: int) -> Floats:
             return others[int(rng.integers(len(others)))]._scrap(size, rng)
 
+        def rhyme(steps: slice) -> Floats:
+            """Other sounds, which rise and fall as these do."""
+            own, tries = word[0, steps], [scrap(len(word[0, steps])) for _ in range(3)]
+            apart = [np.abs(other[0].max(axis=1) - own.max(axis=1)).mean() for other in tries]
+            other = tries[int(np.argmin(apart))]
+            other[0] += np.float32(rng.uniform(0, 0.8)) * (own.max(axis=1) - other[0].max(axis=1))[:, None]
+            return other
+
+        parts: list[slice | Floats]
         match int(rng.integers(20)):
             case 0:
-                parts = [word[:, size - 1 :]]
+                parts = [word[:, :0], slice(size - 1, None)]
             case 1:
-                parts = [word[:, : length - size + 1]]
+                parts = [slice(length - size + 1), word[:, :0]]
             case 2:
-                parts = [scrap(), word[:, size // 2 :]]
+                parts = [scrap(size), slice(size // 2, None)]
             case 3:
-                parts = [word[:, : length - size // 2], scrap()]
-            case form if form < 12:
-                parts = [word[:, :start], scrap(), word[:, start + size :]]
+                parts = [slice(length - size // 2), scrap(size)]
+            case form if form < 13:
+                parts = [slice(start), rhyme(slice(start, start + size)), slice(start + size, None)]
+            case form if form < 15:
+                parts = (
+                    [rhyme(slice(length // 2)), rhyme(slice(length // 2, None))] if length > 1 else [scrap(4)]
+                )
             case form:
-                parts = [scrap() for _ in range(1 + form % 3)]
-        envelope, harmonics = np.concatenate(parts, axis=1)
-        for joint in np.cumsum([part.shape[1] for part in parts[:-1]], dtype=int):
+                parts = [scrap(size + 3) for _ in range(1 + form % 3)]
+        sounds = [word[:, part] if isinstance(part, slice) else part for part in parts]
+        envelope, harmonics = np.concatenate(sounds, axis=1)
+        states = np.concatenate(
+            [self.states[part] if isinstance(part, slice) else np.full(part.shape[1], -1) for part in parts]
+        )
+        for joint in np.cumsum([own.shape[1] for own in sounds[:-1]], dtype=int):
             pair = envelope[max(joint - 1, 0) : joint + 1]  # An abrupt joint would give it away.
             pair += 0.3 * (pair[::-1] - pair)
-        return self._rendered(envelope, harmonics, rng, spread)
+            states[max(joint - NEAR_STEPS, 0) : joint + NEAR_STEPS] = -1
+        return self._rendered(envelope, harmonics, rng, spread), states
 
     def _scrap(self, size: int, rng: np.random.Generator) -> Floats:
         """(2, size, n_bins) envelope and harmonics of some of the word, forwards or backwards."""

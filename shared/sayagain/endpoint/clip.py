@@ -10,6 +10,7 @@ from sayagain.endpoint.utterance import EndpointConfig, Heard, Utterance
 from sayagain.result import Reason
 
 CLEAR_CONTRAST = 3.0
+WORDS_CONTRAST = 2.2  # with less, another word cannot be told from a burst of the noise
 LONGEST_PAUSE_STEPS = 42  # inside one command
 
 
@@ -35,7 +36,7 @@ def cut(audio: Audio, endpoint: EndpointConfig) -> Utterance:
     margin = int(np.interp(contrast, [2.5, 4.0, 6.0], [50, 20, 10]))
     margin = WORD_GAP_STEPS if endpoint.connected else margin
     # Words further off are no part of the command, but the vote must hear of them.
-    first, last = scene.speech(gain, len(mel)) if clear and not problem else (start, end)
+    first, last = scene.speech(gain, len(mel)) if contrast > WORDS_CONTRAST and not problem else (start, end)
     spoken = np.zeros(len(mel), bool)
     spoken[first:last] = gain[first:last] > 0
     span = max(0, min(first, start) - margin), min(len(mel), max(last, end) + margin)

@@ -11,8 +11,8 @@ RANGE_DB = 40  # this far below the peak is echo and breath, not speech
 MAX_SWING = 4.0
 FRICATIVE = (20, 0.003)  # counts from 13 dB above the noise, and from 25 dB below the peak
 PADDING_DB = 80  # this far below the peak is digital silence, which says nothing of the noise
-WORD_STEPS = 4  # a word lasts at least this long, where a click does not...
-WORD_POWER, WORD_GAIN = 0.2, 0.3  # ...with these shares of the power and the gain of the strongest
+SYLLABLE_STEPS = 5  # a word fills at least this many...
+WORD_POWER, WORD_GAIN = 0.17, 0.3  # ...with these shares of the power and the gain of the strongest
 
 VOICE, TOTAL = -2, -1
 """The rows of `levels` that follow the bands."""
@@ -100,13 +100,20 @@ def best_run(gain: Floats) -> tuple[int, int]:
 
 @kernel
 def lasting(values: Floats) -> Floats:
-    """The values with each peak that is narrower than WORD_STEPS cut off: a morphological opening."""
-    kept = np.full_like(values, min(0, values.min()))
-    for start in range(len(values) - WORD_STEPS + 1):
-        least = values[start : start + WORD_STEPS].min()
-        for step in range(start, start + WORD_STEPS):
-            kept[step] = max(kept[step], least)
+    """The values with each peak of a single step cut off. A click has one, and the shortest vowel three."""
+    kept = np.empty_like(values)
+    for step in range(len(values)):
+        kept[step] = min(values[step], max(values[max(step - 1, 0)], values[min(step + 1, len(values) - 1)]))
     return kept
+
+
+@kernel
+def _syllables(values: Floats) -> Floats:
+    """The sum of what is lasting and positive round each step."""
+    kept, sums = np.maximum(lasting(values), 0), np.empty_like(values)
+    for step in range(len(values)):
+        sums[step] = kept[max(step - SYLLABLE_STEPS // 2, 0) : step + SYLLABLE_STEPS // 2 + 1].sum()
+    return sums
 
 
 @kernel
@@ -114,9 +121,11 @@ def widened(start: int, end: int, gain: Floats, power: Floats, longest_pause: in
     """The run, with each word that lies within `longest_pause` steps of it and is about as strong."""
     if start == end:
         return start, end
-    gains, powers = lasting(gain), lasting(power)
+    gains, powers = _syllables(gain), _syllables(power)
     least_gain = max(WORD_GAIN * float(gains[start:end].max()), 1e-3)
-    words = np.flatnonzero((gains >= least_gain) & (powers >= WORD_POWER * powers[start:end].max()))
+    words = np.flatnonzero(
+        (gain > 0) & (gains >= least_gain) & (powers >= WORD_POWER * powers[start:end].max())
+    )
     for step in words:
         if end <= step <= end + longest_pause:
             end = int(step) + 1

@@ -11,6 +11,7 @@ from sayagain.arrays import Arrays
 from sayagain.audio.signal import Audio
 from sayagain.augment.voices import variety
 from sayagain.backend import Progress
+from sayagain.calibration.weights import fitted
 from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.errors import SayagainError
 from sayagain.grammar import compile_grammar
@@ -27,6 +28,7 @@ from sayagain.voters.base import Take, TrainingSet, Unavailable
 from sayagain.voters.table import TABLE, Voter
 
 LONGEST_S = 6.0  # of a take, only the stretch that is most like speech is learned beyond this
+VARIANT_TRUST = 0.2  # in a voter that is set to another method than the one that was calibrated
 STAND_IN: Voter = "hmm"  # answers for a vocabulary whose own voters are all still to be trained
 
 
@@ -108,10 +110,12 @@ def train(
             advice = (*model.manifest.advice, str(lack))
             unavailable = (*model.manifest.unavailable, voter)
             return Model(replace(model.manifest, advice=advice, unavailable=unavailable), model.arrays)
+        unit = score_unit(voter, arrays, settings, grouped)
         part = Part(
             _key(arrays),
             () if TABLE[voter].needs == "text" else tuple(marks),
-            unit=score_unit(voter, arrays, settings, grouped),
+            unit=unit,
+            trust=float(arrays.get("trust", VARIANT_TRUST if unit else 1.0)),
             pretrained=str(arrays["pretrained"]) if "pretrained" in arrays else None,
         )
         return _with_part(model, voter, replace(part, takes=tuple(marks.values()) * (voter in slow)), arrays)
@@ -137,9 +141,11 @@ def train(
 
 def _with_part(model: Model, voter: Voter, part: Part, arrays: Arrays) -> Model:
     reads = getattr(voter_module(voter), "reads_waveform", lambda settings: False)(model.manifest.settings)
+    parts = model.manifest.parts | {voter: part}
     manifest = replace(
         model.manifest,
-        parts=model.manifest.parts | {voter: part},
+        parts=parts,
+        calibration=fitted(multi_speaker=model.manifest.multi_speaker).only(parts),
         reads_waveform=model.manifest.reads_waveform or reads,
     )
     return Model(manifest, model.arrays | {voter: arrays})

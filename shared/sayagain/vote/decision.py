@@ -3,20 +3,23 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from sayagain.audio.signal import STEP_S
 from sayagain.endpoint.utterance import Heard
 from sayagain.errors import SayagainError
 from sayagain.model import Manifest, is_ignored
-from sayagain.result import Reason, Result
+from sayagain.result import Reason, Result, Word
 from sayagain.sentences.decision import decide_sentence
 from sayagain.sentences.lexicon import grammar_of
-from sayagain.settings import VOTERS, Voter
-from sayagain.vote.confidence import probability_right
-from sayagain.vote.fusion import fuse
+from sayagain.settings import VOTERS, Settings, Voter
+from sayagain.vote.confidence import Belief, belief
+from sayagain.vote.fusion import Tally, fuse, votes
 from sayagain.voters.base import Scores
 
 NOISY_DB = 3.0  # below this SNR, doubt is put down to the noise
 CLOSE_SHARE = 0.95  # with less of the vote, a word that fits well is too close to another
+WORTH_ASKING = 0.1  # a rejected word that is this likely to have been a command is worth a "say again"
 
 
 def choose_voters(manifest: Manifest, voters: Sequence[str] | None) -> tuple[Voter, ...]:
@@ -35,7 +38,7 @@ def choose_voters(manifest: Manifest, voters: Sequence[str] | None) -> tuple[Vot
 def decide(
     manifest: Manifest, heard: Heard, scores: Mapping[Voter, Scores], asked: Sequence[Voter]
 ) -> Result:
-    """Voters that were asked and gave no scores are reported as missing, and count against accepting."""
+    """Voters that were asked and gave no scores are reported as missing, and the others decide alone."""
     if (graph := grammar_of(manifest)) is not None:
         return decide_sentence(manifest, graph, heard, scores, asked, _decide_whole)
     return _decide_whole(manifest, heard, scores, asked)
@@ -44,47 +47,69 @@ def decide(
 def _decide_whole(
     manifest: Manifest, heard: Heard, scores: Mapping[Voter, Scores], asked: Sequence[Voter]
 ) -> Result:
-    missing = tuple(voter for voter in asked if voter not in scores)
-    tally = fuse(manifest, scores, heard.snr_db or 0.0)
-    command = best = runner_up = None
-    confidence, start_s, end_s = 0.0, heard.start_s, heard.end_s
-    reason: Reason | None = heard.problem or "no_speech"
-    if tally is not None:
-        best, runner_up = tally.best, tally.runner_up
-        right = probability_right(manifest, heard, scores, tally, missing)
-        confidence = 0.0 if heard.problem or tally.winner != best else right
-        needed = manifest.settings.command_min_confidence.get(best, manifest.settings.min_confidence)
-        if heard.problem:
-            reason = heard.problem
-        elif tally.winner != best:
-            reason = "ignored" if is_ignored(tally.winner) else "unknown_word"
-        elif confidence >= needed:
-            command, reason = best, None
-            if tally.word:
-                start_s, end_s = (heard.offset_s + STEP_S * step for step in tally.word)
-        elif (heard.snr_db or 0) < NOISY_DB:
-            reason = "too_noisy"
-        else:
-            unrivalled = replace(tally, share=1.0, margins=dict.fromkeys(tally.margins, 1.0))
-            close = runner_up and tally.share < CLOSE_SHARE
-            fits = close and probability_right(manifest, heard, scores, unrivalled, ()) >= 0.5
-            reason = "ambiguous" if fits else "unknown_word"
-    return Result(
+    named = votes(manifest, scores)
+    result = Result(
         vocab=manifest.vocab,
         version=manifest.version,
-        command=command,
-        best=best,
-        confidence=round(confidence, 4),
-        reason=reason,
-        runner_up=runner_up,
-        start_s=_rounded(start_s, 3),
-        end_s=_rounded(end_s, 3),
+        reason=heard.problem or "no_speech",
+        start_s=_rounded(heard.start_s, 3),
+        end_s=_rounded(heard.end_s, 3),
         emitted_s=_rounded(heard.emitted_s, 3),
         snr_db=_rounded(heard.snr_db, 1),
-        votes={} if tally is None else tally.votes,
-        missing=() if heard.problem and not scores else missing,
+        votes=named,
+        missing=()
+        if heard.problem and not scores
+        else tuple(voter for voter in asked if voter not in scores),
         warnings=heard.warnings,
     )
+    if not named:
+        return result
+    tally = fuse(manifest, scores, list(named), heard.snr_db)
+    sure, reason, say_again = _verdict(manifest, heard, scores, tally)
+    start_s, end_s = result.start_s or 0.0, result.end_s or 0.0
+    if tally.word:
+        start_s, end_s = (round(heard.offset_s + STEP_S * step, 3) for step in tally.word)
+    return structs.replace(
+        result,
+        command=None if reason else tally.best,
+        best=tally.best,
+        confidence=round(sure.right * sure.alone, 4),
+        reason=reason,
+        runner_up=tally.runner_up,
+        say_again=say_again,
+        text=tally.best,
+        words=(Word(tally.best, start_s, end_s, round(sure.right, 4)),),
+        start_s=result.start_s if reason else start_s,
+        end_s=result.end_s if reason else end_s,
+    )
+
+
+def _verdict(
+    manifest: Manifest, heard: Heard, scores: Mapping[Voter, Scores], tally: Tally
+) -> tuple[Belief, Reason | None, bool]:
+    """The belief, the reason to reject, and whether to ask the user to say it again."""
+    if heard.problem or tally.winner != tally.best:
+        return (
+            Belief(0, 1),
+            heard.problem or ("ignored" if is_ignored(tally.winner) else "unknown_word"),
+            False,
+        )
+    sure, settings = belief(manifest, heard, scores, tally), manifest.settings
+    confidence = sure.right * sure.alone
+    if confidence >= settings.command_min_confidence.get(tally.best, settings.min_confidence):
+        return sure, None, False
+    if confidence >= min(settings.min_confidence, Settings().min_confidence):
+        return sure, "below_threshold", True
+    # Two commands in a row, or one that is nearly another, fit well and lead by little.
+    unrivalled = replace(tally, share=1.0, leads=dict.fromkeys(tally.leads, 1.0))
+    fits = belief(manifest, heard, scores, unrivalled).right >= 0.5
+    if sure.alone < 0.5 and (fits or sure.right >= 0.5):
+        return sure, "extra_speech", sure.right >= 0.8
+    if (heard.snr_db or 0) < NOISY_DB:
+        return sure, "too_noisy", confidence >= WORTH_ASKING
+    if fits and tally.runner_up and tally.share < CLOSE_SHARE:
+        return sure, "ambiguous", True
+    return sure, "extra_speech" if sure.alone < sure.right else "unknown_word", confidence >= WORTH_ASKING
 
 
 def _rounded(value: float | None, digits: int) -> float | None:

@@ -87,4 +87,4 @@ class Method(Protocol):
     Recognizer: Callable[[Arrays, Settings], Recognizer]
 
     def train(self, training_set: TrainingSet) -> Arrays:
-        """The same training_set gives the same arrays."""
+        """The same training set gives the same arrays. One named "trust" becomes `Part.trust`."""

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from sayagain.arrays import Arrays, Floats, Ints
 from sayagain.audio.spectrum import VOICE_BAND
+from sayagain.calibration.features import BESIDE
 from sayagain.decoding.viterbi import USUAL_MOVES, Chains
 from sayagain.errors import SayagainError
 from sayagain.features.frames import Frames
@@ -185,7 +186,7 @@ class Recognizer:
             "regret": float(
                 (cosines[word].max(axis=1) - along).mean()
             ),  # other states match its steps better
-            "covered": float((loudness[word].sum() + 1) / (loudness.sum() + 1)),
+            BESIDE: float(1 - (loudness[word].sum() + 1) / (loudness.sum() + 1)),
         }
         return Scores(totals, fit, (word.start, word.stop))
 

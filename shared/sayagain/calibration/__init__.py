@@ -1,0 +1,1 @@
+"""What the voters' scores are worth: named features, the weights that were fitted to them, and the fitter."""
