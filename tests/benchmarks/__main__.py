@@ -14,7 +14,17 @@ for pool in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMB
 for name in [name for name in os.environ if name.startswith("SAYAGAIN_")]:
     del os.environ[name]  # The user's own Redis, broker and webhook must not hear of this.
 
-from tests.benchmarks import comparison, growth, interfaces, kernels, papers, sentences, streams  # noqa: E402
+from tests.benchmarks import (  # noqa: E402
+    acting,
+    comparison,
+    growth,
+    interfaces,
+    kernels,
+    papers,
+    sentences,
+    streams,
+    trials,
+)
 from tests.benchmarks.bench import SMOKE, Bench, Sizes, machine  # noqa: E402
 from tests.support.corpus import Corpus  # noqa: E402
 
@@ -30,15 +40,18 @@ SECTIONS = {
     "interfaces": interfaces.run,
     "workers": streams.pipeline,
     "streams": streams.run,
+    "acting": acting.run,
 }
-ON_REQUEST = {"papers": lambda bench: papers.run(bench.corpus)}
+ON_REQUEST = {"trials": trials.run, "papers": lambda bench: papers.run(bench.corpus)}
 
 
 def main() -> None:
     sections = SECTIONS | ON_REQUEST
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks", description=__doc__)
     parser.add_argument("corpus", type=Path, help="holds commands/ and noise/")
-    parser.add_argument("sections", nargs="*", help=f"of {', '.join(sections)}; by default all but papers")
+    parser.add_argument(
+        "sections", nargs="*", help=f"of {', '.join(sections)}; by default all but the last two"
+    )
     parser.add_argument("--smoke", action="store_true", help="tiny sizes, whose figures mean nothing")
     parser.add_argument("--speaker", type=int, help=f"of the Arabic commands (default {Sizes().speaker})")
     parser.add_argument("--files", type=int, help=f"for each interface (default {Sizes().files})")

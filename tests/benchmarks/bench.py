@@ -21,8 +21,8 @@ from sayagain.audio.wav import to_wav
 from sayagain.backend import NewTake
 from sayagain.evaluation.noise import in_noise
 from sayagain.home import Home
-from sayagain.settings import VOTERS
-from tests.benchmarks.workers import EVERY_S, VOCAB
+from sayagain.voters.table import CORE_VOTERS
+from tests.benchmarks.workers import VOCAB
 from tests.support.corpus import Corpus, Speaker, load
 from tests.support.takes import quiet_home, try_file
 
@@ -49,7 +49,7 @@ class Sizes(NamedTuple):
     repeats: int = 20  # of a single request
     files: int = 500
     most_files: int = 5000  # The command line gets at least these.
-    streams: int = 200
+    streams: int = 400
     stream_s: int = 25
 
     @property
@@ -62,23 +62,20 @@ SMOKE = Sizes(7, 0.01, Shape(2, 3), Shape(3, 3), Shape(6, 3), Shape(2, 6), 2, 6,
 
 class Training(NamedTuple):
     quick_s: float  # until the five quick voters answer
-    usable_s: float  # until the hybrid does too
-    trained_s: float
     cpu_s: float
     peak_mb: float
 
 
 def _train(path: Path, vocab: str, takes: list[NewTake], effort: float) -> Training:
     published = []
-    home = Home(path, published=lambda model: published.append((time.monotonic() - started, model.manifest)))
-    home.configure(vocab, {"hybrid": {"effort": effort}})
+    home = Home(path, published=lambda model: published.append(time.monotonic() - started))
+    home.configure(vocab, {"hybrid": {"effort": effort}, "voters": CORE_VOTERS})
     started, started_cpu = time.monotonic(), time.process_time()
     home.enroll(vocab, takes)
-    usable_s = next(at_s for at_s, manifest in published if len(manifest.parts) == len(VOTERS))
     # Not getrusage, whose peak starts at that of the parent.
     peak_kib = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
     cpu_s = time.process_time() - started_cpu
-    return Training(published[0][0], usable_s, published[-1][0], cpu_s, peak_kib * 1024 / 1e6)
+    return Training(published[0], cpu_s, peak_kib * 1024 / 1e6)
 
 
 class Trained(NamedTuple):
@@ -139,15 +136,6 @@ class Bench:
             start = (len(mixed) - seconds * RATE_HZ + round(0.3 * RATE_HZ)) // 2  # The lead is the longer.
             clips.append(to_wav(mixed[start : start + seconds * RATE_HZ]))
         return clips
-
-    def recording(self, seconds: int, number: int = 0) -> np.ndarray:
-        """A command every EVERY_S in noise at 12 dB. Each number has its own noise, commands and timing."""
-        rng, tests = np.random.default_rng(number), self.speaker.tests()
-        speech = np.zeros(seconds * RATE_HZ, np.float32)
-        for at_s in np.arange(rng.uniform(0, min(EVERY_S, seconds - 3)), seconds - 3, EVERY_S):
-            take = load(tests[rng.integers(len(tests))][1])
-            speech[int(at_s * RATE_HZ) :][: len(take)] = 0.01 * take / take.std()
-        return _in_noise(self.speaker, speech, number)[: len(speech)]
 
 
 def _in_noise(speaker: Speaker, speech: np.ndarray, number: int) -> np.ndarray:

@@ -9,7 +9,6 @@ from tests.support.corpus import Speaker
 
 NOISES = {"clean": None, "12 dB": 12, "6 dB": 6, "0 dB": 0}
 ALL, HYBRID = "sayagain", "sayagain, `--voters hybrid`"
-TARGETS = {ALL: "1.0", HYBRID: "0.5"}
 
 
 def _ours(trained: Trained) -> dict[str, Callable]:
@@ -48,20 +47,18 @@ def _accuracy(who: str, speaker: Speaker, ours: dict[str, Callable], theirs: dic
     )
 
 
-def _cpu(speaker: Speaker, ours: dict, theirs: dict, targets: dict[str, str]) -> None:
+def _cpu(speaker: Speaker, ours: dict, theirs: dict) -> None:
     from tests.benchmarks import peers
 
     columns = [cpu_ms(ours | theirs, peers.tried(speaker, snr_db)[::2]) for snr_db in (None, 6)]
     fastest = [min(column[name] for name in theirs) for column in columns]
     rows = [
         [name, *(c[name] for c in columns), *(c[name] / f for c, f in zip(columns, fastest, strict=True))]
-        + ([targets.get(name, "")] if targets else [])
         for name in ours | theirs
     ]
     table(
         f"CPU for a clip, from WAV bytes to the answer, with {len(speaker.commands)} commands.",
-        ["", "clean, ms", "6 dB, ms", "clean, times the fastest peer", "6 dB, times the fastest peer"]
-        + (["target, at most"] if targets else []),
+        ["", "clean, ms", "6 dB, ms", "clean, times the fastest peer", "6 dB, times the fastest peer"],
         rows,
     )
 
@@ -72,7 +69,7 @@ def accuracy(bench: Bench) -> None:
 
 
 def cpu(bench: Bench) -> None:
-    _cpu(bench.speaker, _ours(bench.main), _arabic_peers(bench), TARGETS)
+    _cpu(bench.speaker, _ours(bench.main), _arabic_peers(bench))
 
 
 def digits(bench: Bench) -> None:
@@ -85,4 +82,4 @@ def digits(bench: Bench) -> None:
     theirs = peers.language_free(bench.corpus, "digits", 1, *shape)
     theirs = theirs | {"PocketSphinx": peers.sphinx(speaker.commands)}
     _accuracy("English digits of one speaker, at 8 kHz", speaker, ours, theirs)
-    _cpu(speaker, ours, theirs, {})
+    _cpu(speaker, ours, theirs)

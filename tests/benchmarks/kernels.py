@@ -60,7 +60,7 @@ def _hmm_rows(trial: Trial, repeats: int) -> list[list]:
         np.testing.assert_allclose(ours(None), np.array(theirs(None)) - common, rtol=1e-4, atol=0.05)
         own, peer = cpu_ms({"ours": ours, "theirs": theirs}, range(repeats)).values()
         rows.append([f"HMM, {name}, against hmmlearn", own, peer, peer / own])
-    return [[*rows[0], 10], [*rows[1], ""]]  # Viterbi is the default decoder.
+    return rows
 
 
 def run(bench: Bench) -> None:
@@ -69,6 +69,6 @@ def run(bench: Bench) -> None:
     own, peer = (cpu_us / 1000 for row, _, cpu_us in papers.speed(trial) if row.startswith("plain DTW"))
     table(
         f"From the features of a 1.5 s cut to equal scores for {len(bench.speaker.commands)} commands.",
-        ["", "sayagain, CPU ms", "peer, CPU ms", "times as fast", "target, at least"],
-        [["DTW, against dtaidistance", own, peer, peer / own, 3], *_hmm_rows(trial, bench.sizes.repeats)],
+        ["", "sayagain, CPU ms", "peer, CPU ms", "times as fast"],
+        [["DTW, against dtaidistance", own, peer, peer / own], *_hmm_rows(trial, bench.sizes.repeats)],
     )

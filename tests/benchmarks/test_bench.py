@@ -36,7 +36,7 @@ def test_make_runs_every_section_on_the_page(corpus):
     listed = re.findall(r"^\| `(\w+)` \|", (ROOT / PAGE).read_text(), re.MULTILINE)
     command = block(PAGE, "make bench").replace("=corpus", f"='{corpus.root}'")
     output = run_block(re.sub(r'ARGS=".*"', "ARGS=--smoke", command), cwd=ROOT, env=dict(os.environ))
-    assert [*sections_with_figures(output), "papers"] == listed
+    assert [*sections_with_figures(output), "trials", "papers"] == listed
 
 
 def test_the_page_arranges_the_data_sets_as_a_corpus(tmp_path):
