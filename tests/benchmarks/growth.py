@@ -57,7 +57,7 @@ def training(bench: Bench) -> None:
         for name, own in changes.items()
     }
     table(
-        f"`sayagain enroll` in a new process, until every voter is trained. Version 0.1.0 takes {released:.0f} s for each.",
+        f"`sayagain enroll` in a new process, to the end. Version 0.1.0 takes {released:.0f} s for each.",
         ["", "CPU, s", "times version 0.1.0"],
         [[name, cpu_s, cpu_s / released] for name, cpu_s in spent.items()],
     )

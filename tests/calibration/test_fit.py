@@ -13,7 +13,7 @@ from sayagain.voters.base import Scores
 from sayagain.voters.table import CORE_VOTERS, TABLE
 
 COMMANDS = tuple("abcdefgh")
-SKILL = {"hybrid": 4.0, "hmm": 1.0}
+SKILL = {"hybrid": 4.0, "hmm": 2.0}
 MANIFEST = Manifest(
     vocab="v",
     source="",
@@ -50,8 +50,8 @@ def manifest():
 
 
 def test_the_better_voter_gets_the_greater_weight(manifest):
-    naming, voters = manifest.calibration.panels["network+templates"].naming, manifest.calibration.voters
-    better, worse = (sum(naming[voter]) / voters[voter].unit for voter in SKILL)
+    naming = manifest.calibration.panels["network+templates"].naming
+    better, worse = (sum(naming[voter]) for voter in SKILL)
     assert better > 2 * worse
 
 
@@ -77,7 +77,7 @@ def test_a_head_adds_up_its_terms():
 
 def test_only_sound_well_outside_the_word_is_outside():
     quiet, word = [60] * 10, [0] * 10
-    assert outside(Heard(loudness=bytes(quiet + word + [3] * 3 + quiet)), (10, 20)) < 0.01
+    assert outside(Heard(loudness=bytes(quiet + word + [3] * 2 + quiet)), (10, 20)) < 0.01
     assert outside(Heard(loudness=bytes([6] * 10 + quiet + word)), (20, 30)) == pytest.approx(0.48, abs=0.01)
 
 

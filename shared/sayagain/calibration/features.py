@@ -43,8 +43,14 @@ def _squeezed(lead: float) -> float:
 
 
 def of_voter(shared: Features, fit: Features, lead: float) -> Features:
-    """`lead` is how many of its units it puts the vote's best class above all else."""
-    return {**shared, **fit, "lead": _squeezed(lead), "dissent": float(lead < 0)}
+    """`lead` is how many of its units it puts the vote's best class above all else.
+
+    If that is less than none, its fit is that of another class, and the first feature counts as "rival_fit".
+    """
+    if lead >= 0:
+        return {**shared, **fit, "lead": _squeezed(lead), "dissent": 0.0, "rival_fit": 0.0}
+    own = {name: value * (name == BESIDE) for name, value in fit.items()}
+    return {**shared, **own, "lead": _squeezed(lead), "dissent": 1.0, "rival_fit": next(iter(fit.values()))}
 
 
 def of_panel(

@@ -100,6 +100,8 @@ def _voter_head(trials: Sequence[Trial], tallies: Sequence[Tally], voter: Voter)
     terms = [
         *SETTING_TERMS,
         "dissent",
+        "quiet*dissent",
+        "rival_fit",
         "rivals*lead",
         "quiet*rivals*lead",
         first,
