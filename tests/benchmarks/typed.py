@@ -61,7 +61,9 @@ def multi_speaker(bench: Bench) -> None:
     """The peer does what Whisper's own package does: it pads the clip to 30 s, and decodes greedily."""
     fetch.ensure(MULTILINGUAL)
     speakers = [speaker.only(bench.sizes.usual.commands) for speaker in bench.corpus.speakers()[:6]]
-    home = bench.train("multi", "multi", [t for one in speakers for t in one.new_takes(2)], LOW_EFFORT).home
+    home = quiet_home(bench.folder / "multi")
+    home.configure("multi", {"hybrid": {"effort": LOW_EFFORT}})
+    home.enroll("multi", [take for speaker in speakers for take in speaker.new_takes(2)])
     assert "encoder" in home.store.model("multi").manifest.parts
     whisper = Transcriber(shelf.load(MULTILINGUAL.key).arrays)
 
