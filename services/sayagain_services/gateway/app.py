@@ -59,7 +59,7 @@ class _WholeNames:
         await app(scope, receive, send)
 
 
-def create_app(redis_url: str, token: str | None = None) -> FastAPI:
+def create_app(redis_url: str, token: str) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         async with AsyncClient(redis_url) as app.state.client:
