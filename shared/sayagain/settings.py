@@ -44,3 +44,11 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for voter in self.voters:
             if voter not in VOTERS:
                 raise ValueError(f"`voters` names {voter!r}: choose from {', '.join(VOTERS)}")
+
+    def threshold(self, command: str | None) -> float:
+        return self.command_min_confidence.get(command or "", self.min_confidence)
+
+    @property
+    def usual_min_confidence(self) -> float:
+        """A result above this is rejected only because the user asked for more."""
+        return min(self.min_confidence, Settings().min_confidence)

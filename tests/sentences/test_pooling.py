@@ -98,10 +98,20 @@ def test_each_fault_has_its_reason(fault, reason):
     assert (heard.command, heard.reason, heard.text) == (None, reason, "go a b")
 
 
-def test_a_stale_voter_has_no_say_beside_a_fresh_one():
-    manifest = replace(MANIFEST, parts=MANIFEST.parts | {"hybrid": replace(RECORDED, stale=True)})
+@pytest.mark.parametrize(("new_word", "expected"), [("c", "go a a"), ("b", "go a b")])
+def test_a_stale_voter_counts_unless_a_word_that_it_never_learned_may_have_been_said(new_word, expected):
+    learned = tuple(name for name in RECORDED.classes if name != word_class(new_word))
+    manifest = replace(MANIFEST, parts=MANIFEST.parts | {"hybrid": Part("", learned, stale=True)})
     readings = {"hybrid": reading({"go a a": 90, "go a b": 0}), "hmm": reading({"go a b": 20, "go a a": 0})}
-    assert (result(**readings).text, result(manifest, **readings).text) == ("go a a", "go a b")
+    assert result(manifest, **readings).text == expected
+
+
+def test_a_sentence_that_misses_only_its_own_stricter_threshold_says_so():
+    strict = replace(MANIFEST, settings=Settings(command_min_confidence={"go": 0.999}))
+    said = reading({"go a b": 4, "go a a": 0})
+    heard = result(strict, hybrid=said)
+    assert result(hybrid=said).command == "go"
+    assert (heard.command, heard.reason, heard.say_again) == (None, "below_threshold", True)
 
 
 def test_an_intent_that_was_removed_meanwhile_is_never_returned():

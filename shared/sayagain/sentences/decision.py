@@ -1,7 +1,8 @@
 """From the voters' readings to a result, in a vocabulary with sentences."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -23,7 +24,8 @@ type DecideWhole = Callable[[Manifest, Heard, Mapping[Voter, Scores], Sequence[V
 WEIGHTS: dict[Family, float] = {"templates": 1.2, "network": 1.0}  # a family's voters share its weight
 STRANGER_WEIGHT = 0.2  # what is left of the templates' when the speaker may be none of those who taught them
 MISSING_PENALTY = 0.15  # of the confidence, if the network was asked and did not answer
-VETO = 0.99  # takes that are this sure of another command stop a typed one
+VETO = 0.99  # takes that are this sure of a whole command, or accept a sentence, stop a typed command
+IN_DOUBT = 4.0  # a sentence that is within so many log-odds of the best may have been said
 NOISY_DB = 3.0  # below this SNR, doubt is put down to the noise
 
 
@@ -78,17 +80,33 @@ def _no_command(
 
 
 def _pool(manifest: Manifest, graph: Graph, readings: Mapping[Voter, Reading]) -> Pool | None:
-    """A stale voter knows nothing of the newest takes, so it counts only when no other does."""
-    counted = [voter for voter in readings if not manifest.parts[voter].stale] or list(readings)
-    sizes = Counter(TABLE[voter].family for voter in counted)
-    trust = {
-        "templates": STRANGER_WEIGHT if manifest.multi_speaker else 1.0,
-        "network": min(1.0, 2 * manifest.settings.hybrid.effort) ** 2,
-    }
-    families = {voter: TABLE[voter].family for voter in counted}
-    weights = {voter: WEIGHTS[family] * trust[family] / sizes[family] for voter, family in families.items()}
-    judges = [Judge(readings[voter], weights[voter] / sum(weights.values()), graph) for voter in counted]
-    return Pool(graph, sorted(judges, key=lambda judge: -judge.weight)) if judges else None
+    """A voter whose model is out of date counts unless a word that it never learned may have been said."""
+    if not readings:
+        return None
+    fresh = {voter: own for voter, own in readings.items() if not manifest.parts[voter].stale} or readings
+    pool = _weighed(manifest, graph, fresh)
+    if len(fresh) == len(readings):
+        return pool
+    scores = pool.scores(listed := pool.listed())
+    close = (words for words, score in zip(listed, scores, strict=True) if score > scores.max() - IN_DOUBT)
+    said = set(chain(*close)) & _learned(manifest, fresh)
+    knowing = {voter: own for voter, own in readings.items() if said <= _learned(manifest, [voter])}
+    return _weighed(manifest, graph, {**fresh, **knowing})
+
+
+def _learned(manifest: Manifest, voters: Iterable[Voter]) -> set[str]:
+    return {word_of(name) for voter in voters for name in manifest.parts[voter].classes}
+
+
+def _weighed(manifest: Manifest, graph: Graph, readings: Mapping[Voter, Reading]) -> Pool:
+    sizes, weights = Counter(TABLE[voter].family for voter in readings), dict[Voter, float]()
+    for voter in readings:
+        family = TABLE[voter].family
+        weights[voter] = WEIGHTS[family] * manifest.parts[voter].trust / sizes[family]
+        if manifest.multi_speaker and family == "templates":
+            weights[voter] *= STRANGER_WEIGHT
+    judges = [Judge(own, weights[voter] / sum(weights.values()), graph) for voter, own in readings.items()]
+    return Pool(graph, sorted(judges, key=lambda judge: -judge.weight))
 
 
 def _named(manifest: Manifest, graph: Graph, sentences: Sequence[Words]) -> str | None:
@@ -100,10 +118,6 @@ def _named(manifest: Manifest, graph: Graph, sentences: Sequence[Words]) -> str 
     return None
 
 
-def _needed(manifest: Manifest, command: str | None) -> float:
-    return manifest.settings.command_min_confidence.get(command or "", manifest.settings.min_confidence)
-
-
 def _result(manifest: Manifest, graph: Graph, heard: Heard, verdict: Verdict, kept: float = 1.0) -> Result:
     meaning = graph.parse(verdict.words)
     assert meaning is not None
@@ -113,8 +127,10 @@ def _result(manifest: Manifest, graph: Graph, heard: Heard, verdict: Verdict, ke
     )
     if reason:
         confidence = 0.0
-    elif confidence < _needed(manifest, meaning.command):
+    elif confidence < manifest.settings.threshold(meaning.command):
         reason = "too_noisy" if snr_db < NOISY_DB else verdict.doubt
+        if confidence >= manifest.settings.usual_min_confidence:
+            reason = "below_threshold"
     times = [[round(heard.offset_s + STEP_S * step, 3) for step in span] for span in verdict.spans]
     return Result(
         vocab=manifest.vocab,
@@ -124,7 +140,7 @@ def _result(manifest: Manifest, graph: Graph, heard: Heard, verdict: Verdict, ke
         confidence=round(confidence, 4),
         reason=reason,
         runner_up=_named(manifest, graph, [verdict.runner_up]) if verdict.runner_up else None,
-        say_again=reason in ("incomplete", "ambiguous", "extra_speech"),
+        say_again=reason in ("incomplete", "ambiguous", "extra_speech", "below_threshold"),
         slots=meaning.slots,
         text=meaning.text,
         words=tuple(
@@ -155,14 +171,14 @@ def _surer(manifest: Manifest, taught: Result, typed: Result, *, has_typed: bool
         and not any(typed.best in part.classes for part in manifest.parts.values())
     ):
         # The takes never heard this command, so they take it for its nearest: they may stop it, but not win.
-        if taught.confidence < VETO:
+        if taught.confidence < VETO and not (taught.command and len(taught.words) > 1):
             return typed
         return _contested(typed, taught, 0.5)
     other, best = sorted((taught, typed), key=lambda result: result.confidence)
     # They cannot both be right, so each one's odds are those of being right while the other is wrong.
     both = best.confidence * other.confidence
     confidence = round((best.confidence - both) / (1 - both), 4) if both < 1 else 0.5
-    if best.command is None or confidence >= _needed(manifest, best.command):
+    if best.command is None or confidence >= manifest.settings.threshold(best.command):
         return replace(best, confidence=confidence)
     return _contested(best, other, confidence)
 

@@ -114,7 +114,7 @@ def consequences(before: Vocabulary, after: Vocabulary) -> Iterator[str]:
         yield f"The archive lowered the threshold from {old.min_confidence:.0%} to {new.min_confidence:.0%}."
     for command in after.commands:
         was = old.command_min_confidence.get(command, min(old.min_confidence, new.min_confidence))
-        if (now := new.command_min_confidence.get(command, new.min_confidence)) < was:
+        if (now := new.threshold(command)) < was:
             yield f'The archive lowered the threshold of "{command}" from {was:.0%} to {now:.0%}.'
 
 

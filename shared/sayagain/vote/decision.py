@@ -12,14 +12,14 @@ from sayagain.model import Manifest, is_ignored
 from sayagain.result import Reason, Result, Word
 from sayagain.sentences.decision import decide_sentence
 from sayagain.sentences.lexicon import grammar_of
-from sayagain.settings import VOTERS, Settings, Voter
+from sayagain.settings import VOTERS, Voter
 from sayagain.vote.confidence import Belief, belief
 from sayagain.vote.fusion import Tally, fuse, votes
 from sayagain.voters.base import Scores
 
 NOISY_DB = 3.0  # below this SNR, doubt is put down to the noise
 CLOSE_SHARE = 0.95  # with less of the vote, a word that fits well is too close to another
-WORTH_ASKING = 0.1  # a rejected word that is this likely to have been a command is worth a "say again"
+WORTH_ASKING = 0.2  # a rejected word that is this likely to have been a command is worth a "say again"
 
 
 def choose_voters(manifest: Manifest, voters: Sequence[str] | None) -> tuple[Voter, ...]:
@@ -96,9 +96,9 @@ def _verdict(
         )
     sure, settings = belief(manifest, heard, scores, tally), manifest.settings
     confidence = sure.right * sure.alone
-    if confidence >= settings.command_min_confidence.get(tally.best, settings.min_confidence):
+    if confidence >= settings.threshold(tally.best):
         return sure, None, False
-    if confidence >= min(settings.min_confidence, Settings().min_confidence):
+    if confidence >= settings.usual_min_confidence:
         return sure, "below_threshold", True
     # Two commands in a row, or one that is nearly another, fit well and lead by little.
     unrivalled = replace(tally, share=1.0, leads=dict.fromkeys(tally.leads, 1.0))
