@@ -109,7 +109,9 @@ def _tally(
     best, *others = commands[np.argsort(-total[commands], kind="stable")[:2]]
     odds = np.exp(total - total.max())
     leads = {voter: lead(rows[voter], places[voter][best]) for voter in voters}
-    words = (scores[voters[at]].word for at in np.argsort(-weights) if leads[voters[at]] >= 0)
+    # In quiet, a template may stretch over the next word too, since it fits that better than silence does.
+    agreeing = [voters[at] for at in np.argsort(-weights) if leads[voters[at]] >= 0]
+    words = [scores[v].word for v in agreeing if TABLE[v].family == TABLE[agreeing[0]].family]
     return Tally(
         best=classes[best],
         runner_up=classes[others[0]] if others else None,
@@ -117,5 +119,5 @@ def _tally(
         share=float(odds[best] / odds.sum()),
         n_classes=len(classes),
         leads=leads,
-        word=next(filter(None, words), None),
+        word=min(filter(None, words), key=lambda word: word[1] - word[0], default=None),
     )
