@@ -27,6 +27,7 @@ from sayagain.vocabulary.names import clean_name
 if TYPE_CHECKING:
     from sayagain.engine import Engine
 
+_FOLLOW_EVERY_S = 0.5  # a stream looks for a new model; at every chunk, that would double its CPU in silence
 _LOST_AUDIO = Failure("lost_audio", "some audio was lost: say the command again")
 
 
@@ -98,10 +99,11 @@ class Home(Library):
         if live:
             self._warm_up(vocab, voters)
         decoder = PcmDecoder(pcm_format(pcm.rate_hz, pcm.channels, pcm.noise_channel))
-        segmenter = Segmenter(manifest.endpoint)
+        segmenter, look_at = Segmenter(manifest.endpoint), 0.0
         for chunk, heard_at in timed(chain(chunks, [b""]), pcm):
-            _, engine, history = self._load(vocab)
-            segmenter.endpoint, segmenter.patience = engine.manifest.endpoint, engine.patience
+            if time.monotonic() >= look_at:
+                engine, look_at = self.engine(vocab), time.monotonic() + _FOLLOW_EVERY_S
+                segmenter.endpoint, segmenter.patience = engine.manifest.endpoint, engine.patience
             if chunk:
                 utterances = segmenter.feed(decoder.feed(chunk))
             else:
