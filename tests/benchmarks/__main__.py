@@ -24,6 +24,7 @@ from tests.benchmarks import (  # noqa: E402
     sentences,
     streams,
     trials,
+    typed,
 )
 from tests.benchmarks.bench import SMOKE, Bench, Sizes, machine  # noqa: E402
 from tests.support.corpus import Corpus  # noqa: E402
@@ -33,6 +34,9 @@ SECTIONS = {
     "digits": comparison.digits,
     "cpu": comparison.cpu,
     "sentences": sentences.run,
+    "typed": typed.cost,
+    "takes": typed.with_takes,
+    "encoder": typed.multi_speaker,
     "kernels": kernels.run,
     "training": growth.training,
     "growth": growth.growth,
