@@ -33,7 +33,7 @@ _WHITE = spectrum.FILTERS.sum(axis=1) * spectrum.EMPHASIS / (spectrum.N_FFT // 2
 
 
 def _within(lowest_hz: float, highest_hz: float) -> Floats:
-    return (whisper.CENTRE_HZ.clip(lowest_hz, highest_hz) == whisper.CENTRE_HZ).astype(np.float32)
+    return np.asarray(whisper.CENTRE_HZ.clip(lowest_hz, highest_hz) == whisper.CENTRE_HZ, np.float32)
 
 
 def _power(frames: Frames) -> Floats:

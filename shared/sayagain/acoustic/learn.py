@@ -72,7 +72,8 @@ def learn(training_set: TrainingSet) -> Arrays:
         steps, targets = examples.batch(BATCH_STEPS)
         batch = *windows(steps, STRIDE), *_among(targets[::STRIDE], n_outputs, padded, rng)
         now = np.float32(rate * min(20 * (done + 1) / n_updates, 1 - done / n_updates))
-        jax.block_until_ready(weights)  # One batch is made while the last is learned, and no more.
+        # One batch is made while the last is learned, and no more.
+        jax.block_until_ready(weights)  # type: ignore[no-untyped-call]
         weights, state = _update(weights, state, now, *batch)
         if done % 20 == 0:
             training_set.progress(done / n_updates)

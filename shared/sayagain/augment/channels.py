@@ -30,7 +30,7 @@ def transmitted(
     `grain` is white noise of mean 1 in the same shape, and `spectrum` is the speech's mean.
     """
     n = int(scene[-1]) + 1
-    echo = (rng.random((n, 1)) < ROOM_SHARE) * np.exp(rng.uniform(*np.log(ECHO), (n, 1)))
+    echo = (rng.random((n, 1)) < ROOM_SHARE) * np.exp(rng.uniform(np.log(ECHO[0]), np.log(ECHO[1]), (n, 1)))
     decay = 10 ** (-6 * STEP_S * _ABSORPTION / rng.uniform(*REVERBERATION_S, (n, 1)))
     spread = np.take(COLOUR_SPREAD, rng.random((n, 1)) < OTHER_MICROPHONE_SHARE)
     gains = colour(rng, n, 1.0) ** np.hypot(spread, 0.7 * variety)
@@ -40,8 +40,7 @@ def transmitted(
     gains *= loudness.sum() / (gains @ loudness)[:, None] / (1 + 0.8 * echo)
     ceiling = np.where(rng.random(n) < CLIPPED_SHARE, np.exp(rng.uniform(-4, -1, n)), 0)
     parts = (gains, echo * colour(rng, n, 0.3) * (1 - decay), decay, ceiling)
-    gains, echo, decay, ceiling = (part.astype(np.float32) for part in parts)
-    return _transmitted(mel, scene, grain, gains, echo, decay, ceiling)
+    return _transmitted(mel, scene, grain, *(part.astype(np.float32) for part in parts))
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sayagain.acoustic.network import inputs
-from sayagain.arrays import Floats, Ints, kernel
+from sayagain.arrays import Bools, Floats, Ints, kernel
 from sayagain.audio.spectrum import N_BANDS, VOICE_BAND
 from sayagain.augment import channels
 from sayagain.augment.noises import LENGTH, Workshop, colour
@@ -29,7 +29,7 @@ class Examples:
         self._rng, self._variety = rng, training_set.variety
         self._stock = Stock(training_set, draws, rng)
         self.sizes = self._stock.sizes
-        self._widest = np.max([take.frames.passband for own in training_set.takes for take in own], axis=0)
+        self._widest = np.array([take.frames.passband for own in training_set.takes for take in own]).max(0)
         shop, count = Workshop(self._stock.babblers, rng), int(np.clip(draws.sum() / 60, 22, 900))
         self._n_beds = count
         talkers, knocks = ([make() for _ in range(count // 10)] for make in (shop.talker, shop.knocks))
@@ -48,8 +48,8 @@ class Examples:
         def some(pool: Floats) -> Floats:
             return pool[rng.integers(len(pool) - n_steps) :][:n_steps]
 
-        mel = speech.mel * some(self._drift)
-        mel = channels.transmitted(mel, scene, some(self._grain), self._stock.spectrum, self._variety, rng)
+        said = speech.mel * some(self._drift)
+        mel = channels.transmitted(said, scene, some(self._grain), self._stock.spectrum, self._variety, rng)
         snr_db = self._snr_db(speech)
         kinds, starts, gains = self._sources(snr_db)
         steady = rng.random(n) < STEADY_SHARE
@@ -96,7 +96,7 @@ def _drift(rng: np.random.Generator, steps_a_turn: int = 6) -> Floats:
 
 @kernel
 def _noise(
-    noises: Floats, scene: Ints, kinds: Ints, starts: Ints, gains: Floats, drift: Floats, steady: Ints
+    noises: Floats, scene: Ints, kinds: Ints, starts: Ints, gains: Floats, drift: Floats, steady: Bools
 ) -> Floats:
     out, time = np.zeros((len(scene), N_BANDS), np.float32), 0
     for step, own in enumerate(scene):

@@ -46,12 +46,13 @@ class Stock:
         for own, first, n in zip(takes, FIRST_STATE + np.cumsum(self.sizes) - self.sizes, draws, strict=True):
             voices = [Voice(take) for take in own]
             counts.append(max(2 * len(own), int(np.clip(n / 8, 12, MOST_VERSIONS))))
-            for index in np.arange(counts[-1]) % len(own):
+            for index in (np.arange(counts[-1]) % len(own)).tolist():
                 mels.append(voices[index].vary(voices, rng, self._spread()))
                 outputs.append(np.full(len(mels[-1]), NOISE, np.int32))
                 outputs[-1][voices[index].word] = first + voices[index].states // TIED_STATES
                 embedded.append(own[index].embedded)
-            for index in np.arange(1 + min(int(draws.sum()) // 100, 300) // len(takes)) % len(own):
+            for turn in range(1 + min(int(draws.sum()) // 100, 300) // len(takes)):
+                index = turn % len(own)
                 self.babblers.append(voices[index].vary(voices, rng, BABBLE_SPREAD)[voices[index].word])
             donors += voices[: 1 + 200 // len(takes)]
             firsts += [first] * (len(donors) - len(firsts))

@@ -79,16 +79,16 @@ def _naming(
         quiet = features.quietness(trial.heard.snr_db)
         supports[index, : len(own)], absent[index, : len(own)] = own[:, :, None] * [1 - quiet, quiet], 0
     truths = np.arange(len(trials)), [trial.manifest.commands.index(trial.said or "") for trial in trials]
-    supports = supports.reshape(len(trials), width, -1)
+    flat = supports.reshape(len(trials), width, -1)
     family = np.array([TABLE[voter].family for voter in voters]).repeat(2)
     kin = family[:, None] == family
     uneven = EVENNESS * (np.eye(len(kin)) - kin / kin.sum(axis=1)) / kin.sum(axis=1) * 2
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        logits = supports @ weights + absent
+        logits = flat @ weights + absent
         right = log_softmax(logits, axis=1)[truths]
         kept = np.logaddexp(right, -7)  # A misspoken take must not set the weights.
-        slope = supports[truths] - np.einsum("tc,tcw->tw", softmax(logits, axis=1), supports)
+        slope = flat[truths] - np.einsum("tc,tcw->tw", softmax(logits, axis=1), flat)
         return weights @ uneven @ weights - kept.sum(), 2 * uneven @ weights - np.exp(right - kept) @ slope
 
     found = minimize(loss, np.ones(len(kin)), jac=True, bounds=[(LEAST_WEIGHT, None)] * len(kin)).x.round(3)

@@ -64,8 +64,15 @@ class _Network(NamedTuple):
 
     def reversed(self) -> _Network:
         moves = np.array([np.roll(row[::-1], k) for k, row in enumerate(self.moves)])
-        parts = self.leave, self.entry, self.bounds[-1] - self.bounds, self.targets, self.sources
-        return _Network(self.columns[::-1].copy(), moves, *(part[::-1].copy() for part in parts))
+        return _Network(
+            columns=self.columns[::-1].copy(),
+            moves=moves,
+            entry=self.leave[::-1].copy(),
+            leave=self.entry[::-1].copy(),
+            bounds=self.bounds[-1] - self.bounds[::-1],
+            sources=self.targets[::-1].copy(),
+            targets=self.sources[::-1].copy(),
+        )
 
 
 class Search:

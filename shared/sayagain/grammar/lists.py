@@ -13,7 +13,7 @@ from sayagain.grammar.document import Entry
 MAX_NUMBERS = 10_000  # in one range; a longer number is said digit by digit
 # The forms that a number takes beside a noun. Each further one, such as a case, would be more words to teach.
 _FORMS = ("spellout-cardinal-masculine", "spellout-cardinal-feminine", "spellout-cardinal-neuter")
-_BRACKETS = ("()", "[]", "{}", "<>")
+_BRACKETS = (("(", ")"), ("[", "]"), ("{", "}"), ("<", ">"))
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,8 @@ def from_takes(pool: Pool, recorded: Collection[str], heard: Heard) -> Verdict |
     shares = _shares(dict(zip(sentences, sharpness(spans) * scores, strict=True)))
     meant, sureness, runner_up = _contest(pool.graph, shares)
     known = [logistic(fit) for fit in pool.fits(best)]
-    checks = passed(pool.gaps(best), known, spans, heard) | {"ambiguous": meant}
+    checks = passed(pool.gaps(best), known, spans, heard)
+    checks["ambiguous"] = meant
     return Verdict(best, spans, np.multiply(sureness, known).tolist(), checks, runner_up)
 
 

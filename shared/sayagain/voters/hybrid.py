@@ -66,7 +66,7 @@ class Recognizer:
     def score(self, frames: Frames) -> Scores:
         voices = [frames, *(replace(frames, mel=frames.mel @ w, noise=frames.noise @ w) for w in self._warps)]
         hearings = [self._hear(voice) for voice in voices]
-        values = np.max([hearing.values for hearing in hearings], axis=0)
+        values = np.array([hearing.values for hearing in hearings]).max(axis=0)
         voice, hearing = max(zip(voices, hearings, strict=True), key=lambda pair: pair[1].values.max())
         word, best = hearing.word, values.argmax()
         pace, fit = (word.stop - word.start) / self._usual_steps[best], _fit(hearing)
