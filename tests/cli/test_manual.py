@@ -18,7 +18,8 @@ PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/*.md")])
 
 
 def test_the_readme(quick_home, tmp_path):
-    _, use = blocks("README.md")  # The first is run in a fresh clone by test_demo.py, and by CI.
+    # The others are run by test_demo.py, typed/test_typed.py and sentences/test_everywhere.py.
+    _, _, use, _ = blocks("README.md")
     output = Reader.at(tmp_path, quick_home).run(use)
     assert "gear-up.wav: gear up" in output
     assert all(f"s: {command} (" in output for command in COMMANDS)

@@ -14,16 +14,15 @@ from tests.support.sentences import QUICK, heading, in_a_room
 from tests.support.takes import quiet_home
 from tests.support.tools import user_env
 
-PAGE = "docs/sentences.md"
 
-
-def test_the_page_leads_from_a_file_to_a_result(tmp_path):
+@pytest.mark.parametrize(("page", "vocab"), [("README.md", "autopilot"), ("docs/sentences.md", "cockpit")])
+def test_the_page_leads_from_a_file_to_a_result(tmp_path, page, vocab):
     shutil.copytree(SENTENCES, tmp_path / "headings")
-    (tmp_path / "headings" / "sentences.yaml").write_text(block(PAGE, "intents:", "yaml"))
+    (tmp_path / "headings" / "sentences.yaml").write_text(block(page, "intents:", "yaml"))
     shutil.copy(HEADINGS / "heading two seven zero.flac", tmp_path / "turn.wav")
-    quiet_home(tmp_path / "home").configure("cockpit", {"voters": QUICK.voters})
-    output = run_block(block(PAGE, "sayagain enroll"), cwd=tmp_path, env=user_env(tmp_path / "home"))
-    assert re.sub(r"\d+%", "", block(PAGE, "turn.wav:", "text")) in re.sub(r"\d+%", "", output)
+    quiet_home(tmp_path / "home").configure(vocab, {"voters": QUICK.voters})
+    output = run_block(block(page, "sayagain enroll headings"), cwd=tmp_path, env=user_env(tmp_path / "home"))
+    assert re.sub(r"\d+%", "", block(page, "turn.wav:", "text")) in re.sub(r"\d+%", "", output)
 
 
 @pytest.fixture(params=["in process", "through workers"])

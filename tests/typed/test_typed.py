@@ -92,10 +92,11 @@ def test_the_takes_of_one_command_do_not_claim_a_typed_one_that_sounds_like_it(t
     assert typed_home.recognize("alike", try_file("flaps up")).command == "flaps up"
 
 
-def test_the_page_gives_a_vocabulary_with_no_takes(pretrained, tmp_path):
+def test_the_readme_and_the_page_give_a_vocabulary_with_no_takes(pretrained, tmp_path):
     pretrained("english")
     (tmp_path / "lights-on.wav").write_bytes(said("lights on"))
     env = user_env(tmp_path / "home")
+    assert block("README.md", "lights-on.wav") == block(PAGE, "lights-on.wav")
     assert "lights-on.wav: lights on" in run_block(block(PAGE, "lights-on.wav"), cwd=tmp_path, env=env)
 
 

@@ -61,6 +61,8 @@ def own(running):
     running.wait_until_ready()
     running.db.xtrim(keys.RESULTS, 0, approximate=False)
     yield running
+    for pid in running.pids():  # A test that failed may have left one frozen.
+        running.send(pid, signal.SIGCONT)
     wait_for(running.is_drained, "the audio to leave Redis")
 
 
