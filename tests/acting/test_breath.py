@@ -1,5 +1,6 @@
 """A wake word and a command in one breath, through the real recognizers."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -7,13 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sayagain.acting.breath import Tape
+from sayagain.acting.breath import Splitter, Tape
 from sayagain.acting.checks import load_profile
 from sayagain.acting.runner import Runner
+from sayagain.acting.tones import tone
 from sayagain.audio.signal import RATE_HZ, PcmFormat
 from sayagain.audio.wav import to_pcm
 from tests.support.takes import quiet_home
-from tests.support.voices import recording
+from tests.support.voices import recording, voice
 
 
 @pytest.mark.parametrize(
@@ -35,6 +37,18 @@ def test_a_command_counts_only_straight_after_the_wake_word(examples_env, tmp_pa
     times_s = [at_s for result in counted for at_s in (result.start_s, result.end_s)]
     assert times_s == sorted(times_s)
     assert all(0.8 < at_s < 3 for at_s in times_s)
+
+
+@pytest.mark.parametrize(("said", "expected"), [("lights on", "lights on"), ("no lights on", None)])
+def test_a_tone_just_before_a_command_is_no_extra_speech(examples_env, said, expected):
+    home, pcm, chime = quiet_home(examples_env["SAYAGAIN_HOME"]), PcmFormat(RATE_HZ), tone("rising")
+    samples = np.concatenate([np.pad(chime, (RATE_HZ, RATE_HZ // 4)), np.pad(voice(said), (0, RATE_HZ))])
+    chunk, tape = to_pcm(samples + np.random.default_rng(0).normal(0, 1e-3, len(samples))), Tape(pcm, 20)
+    tape.add(chunk)
+    (joined,) = home.listen("home", [chunk], pcm, live=False)
+    splitter = Splitter(tape, (), partial(home.recognize, "home"))
+    assert joined.command is None
+    assert splitter.after_tone(joined, 1.05 + len(chime) / RATE_HZ).command == expected
 
 
 @given(st.lists(st.integers(0, 32_000), max_size=8), st.integers(0, 7_999), st.integers(1, 2_000))

@@ -7,13 +7,11 @@ import signal
 import subprocess
 import threading
 from contextlib import contextmanager
-from typing import get_args
 
 import numpy as np
 import pytest
 from paho.mqtt import publish
 
-from sayagain.result import Reason
 from tests.support.desktop import Room, virtual_screen
 from tests.support.servers import mosquitto, running, subscriber
 from tests.support.stack import free_port, wait_for
@@ -46,10 +44,10 @@ class Speaker:
         return seen[-1]
 
     def say(self, text, best=None):
-        """The reason for its refusal, or None. What came late, or ran into a tone, is said again."""
+        """The reason for its refusal, or None. What a busy machine let expire is said again."""
         for _ in range(5):
             self._room.play(np.pad(voice(text), (12_000, 0)))
-            if (reason := self.await_result(best or text)["reason"]) not in get_args(Reason):
+            if (reason := self.await_result(best or text)["reason"]) != "expired":
                 return reason
         return reason
 

@@ -2,6 +2,7 @@
 
 The recognizers reject that as one utterance, or hear only its louder part. So it is cut, and each part is
 judged alone. The cut counts only if that gives the wake word, and then something that was meant as a command.
+A command that follows one of the profile's own tones is parted from it in the same way.
 """
 
 from collections import deque
@@ -77,6 +78,18 @@ class Splitter:
                         _placed(tail, result, cut_s - len(quiet) / rate_hz, cut_s, result.end_s),
                     ]
         return [result]
+
+    def after_tone(self, result: Result, tone_end_s: float) -> Result:
+        """For an utterance that began with a tone: the command after it, or else the result as it came."""
+        end_s = result.end_s or 0.0
+        if result.command is not None or result.reason in _FINAL or end_s - tone_end_s < _SHORTEST_WORD_S:
+            return result
+        if not len(samples := self._tape.read(tone_end_s, result.emitted_s or end_s)):
+            return result
+        tail = self._recognize(to_wav(samples, self._tape.pcm.rate_hz))
+        # Speech that is there from the start began under the tone, and only a part of it is left.
+        is_whole = tail.command is not None and (tail.start_s or 0.0) > 0
+        return _placed(tail, result, tone_end_s, tone_end_s, end_s) if is_whole else result
 
     def _cuts(self, result: Result, samples: Floats, origin_s: float) -> Iterator[float]:
         """Where the wake word may end: beside the word that was found, and then at the quietest moments."""

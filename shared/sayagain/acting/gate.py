@@ -44,6 +44,9 @@ class Spans:
         elif self.is_open and not on:
             self._spans[-1].end_s = at_s
 
+    def at(self, at_s: float) -> Span | None:
+        return next((span for span in self._spans if span.start_s <= at_s <= span.end_s), None)
+
     def touch(self, start_s: float, end_s: float) -> bool:
         return any(span.start_s <= end_s and start_s <= span.end_s for span in self._spans)
 

@@ -92,7 +92,7 @@ class Runner:
         self._live = live
         self._open()
         profile = self._profile
-        tape = breath.Tape(pcm, 0 if not profile.wake else _LIVE_TAPE_S if live else _RECORDING_TAPE_S)
+        tape = breath.Tape(pcm, _LIVE_TAPE_S if live else _RECORDING_TAPE_S if profile.wake else 0)
         recognize = partial(
             self._backend.recognize, profile.vocab, noise_channel=pcm.noise_channel, private=True
         )
@@ -104,6 +104,9 @@ class Runner:
         for result in results:
             with self._lock:
                 asleep = not self._gate.is_awake_for(result.command, result.start_s or 0.0)
+                tone = self._gate.tones.at((result.start_s or 0.0) + CUT_S)
+            if tone:
+                result = splitter.after_tone(result, tone.end_s)
             yield from [self._hear(part) for part in splitter.split(result, asleep=asleep)]
         self._actor.finish()
 
