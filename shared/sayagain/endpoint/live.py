@@ -17,7 +17,7 @@ from sayagain.result import Warning
 
 HANG_S = 0.36  # of quiet ends an utterance: longer than the gap before a stop consonant
 PAUSE_ROOM_S = 0.14  # on top of the longest pause that the takes hold
-MAX_HANG_S = 1.0
+MAX_HANG_S = 1.5
 CONTEXT_STEPS = 40  # the window is this much longer than the longest utterance
 MARGIN_STEPS = 24  # in noise the detector may find only the stressed vowel
 MIN_EVIDENCE = 1.5  # summed gain of a run that is worth a result

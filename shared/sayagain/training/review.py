@@ -4,10 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from msgspec.structs import replace
+from scipy.ndimage import median_filter
 
 from sayagain.acoustic.gaussians import SPEECH_PRIOR, squared_distances, whitener
 from sayagain.arrays import Arrays
 from sayagain.audio.spectrum import STEP_S, VOICE_BAND
+from sayagain.endpoint.salience import SYLLABLE_STEPS
 from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.features.cepstrum import log_steps
 from sayagain.settings import Settings, Voter
@@ -17,6 +19,7 @@ from sayagain.voters.table import TABLE
 
 ENOUGH_TAKES = 3
 PAUSE_LEVEL = 0.01  # 20 dB below the speech
+HALT_STEPS = 20  # a pause this long is no part of a word, so a click or a breath does not end it
 QUIET_TAKES = 0.002  # the noise in them lies 27 dB below the speech
 OUTLINE_POINTS = 12
 ALIKE = 1.6  # two commands' takes are this little further from each other than from their own
@@ -46,8 +49,12 @@ def _takes_noise(commands: Collection[Sequence[Take]]) -> bytes:
 
 def _longest_pause(take: Take) -> int:
     mel = take.clean[::2][take.word]
-    loud = np.flatnonzero(np.maximum(mel @ VOICE_BAND, mel.sum(axis=1)) > PAUSE_LEVEL)
-    return int(np.diff(loud).max(initial=1)) - 1
+    level = np.maximum(mel @ VOICE_BAND, mel.sum(axis=1))
+    between_sounds, between_syllables = (
+        int(np.diff(np.flatnonzero(own > PAUSE_LEVEL)).max(initial=1)) - 1
+        for own in (level, median_filter(level, SYLLABLE_STEPS))
+    )
+    return between_syllables if between_syllables > HALT_STEPS else between_sounds
 
 
 def score_unit(
