@@ -54,7 +54,7 @@ PLANS = (
     Plan("arabic", (1, 2, 3, 4), 28, 2, (5, 6), 900),
     Plan("arabic", (3, 4, 5, 6), 28, 2, (1, 2), 900),
     Plan("arabic", (1, 2, 5, 6), 8, 1, (3, 4), 400),
-    Plan("arabic", (2, 4, 6), 2, 3, (1, 3, 5), 400),
+    Plan("arabic", (1, 2, 4, 5, 6), 3, 2, (3,), 400),
 )
 SNRS_DB = (None, None, 20, 15, 12, 9, 6, 6, 3, 0)
 CHANGED_SHARE, PHRASE_SHARE, KNOWN_SHARE = 0.5, 0.1, 0.45

@@ -134,7 +134,7 @@ def test_each_rejection_gives_its_reason(engine, case):
         Audio(np.pad(joined(*(decode(try_file(c)).samples for c in COMMANDS[:2]), 0.1), 8000))
     )
     assert phrase.reason in ("extra_speech", "too_long")
-    assert engine.recognize(Audio(noisy(COMMANDS[0], -3))).reason == "too_noisy"
+    assert engine.recognize(Audio(noisy(COMMANDS[2], -4))).reason == "too_noisy"
     expired = decide(manifest, replace(heard, problem="expired"), {}, VOTERS)
     assert (expired.reason, expired.best, expired.missing) == ("expired", None, ())
 

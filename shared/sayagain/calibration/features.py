@@ -17,7 +17,7 @@ SUREST = 8.0  # log-odds that one voter can claim
 # What a sound counts for, by its steps from the word. Next to it lie its own breath and echo, and far off
 # lies more noise than speech.
 NEARNESS = (1, 3, 25, 45), (0, 1, 1, 0.55)
-SYLLABLE_STEPS = 7
+SYLLABLE_STEPS = 4
 
 BESIDE = "beside"
 """A voter's feature of this name tells of speech outside the word, and not of the word."""

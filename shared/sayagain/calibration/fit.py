@@ -7,12 +7,21 @@ from itertools import combinations
 import numpy as np
 from msgspec.structs import replace
 from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from scipy.special import expit, log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
 
 from sayagain.arrays import Floats
 from sayagain.calibration import features
-from sayagain.calibration.weights import Calibration, Features, Head, Panel, VoterWeights, panel_name, term
+from sayagain.calibration.weights import (
+    Calibration,
+    Features,
+    Head,
+    Panel,
+    VoterWeights,
+    log_odds,
+    panel_name,
+    term,
+)
 from sayagain.endpoint.utterance import Heard
 from sayagain.model import Manifest
 from sayagain.vote.confidence import panel_features
@@ -24,7 +33,10 @@ MANY_CLASSES = 8  # a vocabulary with fewer makes too few mistakes to weigh the 
 LEAST_WEIGHT = 0.05  # every voter can break a tie
 EVENNESS = 3.0  # how much the weights within a family, and in noise and quiet, are drawn together
 PENALTY = 3.0  # on the square of each standardized feature's weight
-PHRASE_SHARE = 0.15  # of what a user says, how much has other words in it
+PHRASE_SHARE = 0.08  # of what a user says, how much has other words in it
+# Log-odds that are taken off in quiet, in a large vocabulary. A word that rhymes with a command gets through
+# every time that it is said, and where commands fit well, turning it away costs few of them.
+CAUTION = 1.6
 SETTING_TERMS = ("quiet", "rivals", "quiet*rivals", "few_takes")
 
 
@@ -117,7 +129,8 @@ def _voter_head(trials: Sequence[Trial], tallies: Sequence[Tally], voter: Voter)
         for trial, tally in zip(trials, tallies, strict=True)
     ]
     truths = [tally.best == trial.said for trial, tally in zip(trials, tallies, strict=True)]
-    return _head([*terms, *rest], seen, truths, [trial.weight for trial in trials])
+    terms += [*rest, *(f"quiet*{name}" for name in rest)]
+    return _head(terms, seen, truths, [trial.weight for trial in trials])
 
 
 def _panel_heads(
@@ -143,8 +156,12 @@ def _panel_heads(
 
     alone, spoken = np.array([[trial.alone, trial.said is not None] for trial in trials]).T
     weights = spoken * np.where(alone, truths, PHRASE_SHARE * np.sum(alone & truths) / np.sum(~alone))
+    # A phrase that one word's model stretches over shows nothing beside it, and is rejected as a bad fit.
+    weights *= expit([log_odds(right, own) for own in seen])
     besides = [name for name in seen[0] if name.endswith(f".{features.BESIDE}")]
-    terms = ["quiet", *(prefix + name for name in besides or ["outside"] for prefix in ("", "quiet*"))]
+    powers = [f"{name}*{name}" for name in besides or ["outside"]]  # A faint sound tells nothing.
+    terms = ["quiet", *powers, *(f"quiet*{power}" for power in powers)]
+    right["quiet*rivals"] = round(right["quiet*rivals"] - CAUTION, 3)
     return right, _head(terms, seen, alone.tolist(), weights.tolist())
 
 

@@ -79,8 +79,8 @@ def _decide_whole(
         say_again=say_again,
         text=tally.best,
         words=(Word(tally.best, start_s, end_s, round(sure.right, 4)),),
-        start_s=result.start_s if reason else start_s,
-        end_s=result.end_s if reason else end_s,
+        start_s=min(start_s, result.start_s or 0.0) if reason else start_s,
+        end_s=max(end_s, result.end_s or 0.0) if reason else end_s,
     )
 
 

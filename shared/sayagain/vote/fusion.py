@@ -109,9 +109,10 @@ def _tally(
     best, *others = commands[np.argsort(-total[commands], kind="stable")[:2]]
     odds = np.exp(total - total.max())
     leads = {voter: lead(rows[voter], places[voter][best]) for voter in voters}
-    # In quiet, a template may stretch over the next word too, since it fits that better than silence does.
+    # Templates may stretch over the next word, and one may fit half a phrase: take the second shortest.
     agreeing = [voters[at] for at in np.argsort(-weights) if leads[voters[at]] >= 0]
-    words = [scores[v].word for v in agreeing if TABLE[v].family == TABLE[agreeing[0]].family]
+    spans = (scores[v].word for v in agreeing if TABLE[v].family == TABLE[agreeing[0]].family)
+    words = sorted(filter(None, spans), key=lambda word: word[1] - word[0])
     return Tally(
         best=classes[best],
         runner_up=classes[others[0]] if others else None,
@@ -119,5 +120,5 @@ def _tally(
         share=float(odds[best] / odds.sum()),
         n_classes=len(classes),
         leads=leads,
-        word=min(filter(None, words), key=lambda word: word[1] - word[0], default=None),
+        word=words[len(words) > 2] if words else None,
     )

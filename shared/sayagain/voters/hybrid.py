@@ -24,6 +24,7 @@ NOISE_PRIOR = 1.8  # ln of how much commoner noise is than one state, as far as 
 MOVES = 0.5 * np.log([0.6, 0.4, 1e-4])
 USUAL_PACE = 0.17  # ln of the ratio of lengths beyond which a word is heard again, at its usual pace
 CONTEXT_STEPS = 10
+SURE_OF_SPEECH = 10  # a power: the user's own next word is speech beyond doubt, and a babble is not
 STRANGER_TRACTS = (0.0, -0.07, 0.07)  # ln of the lengths of vocal tract that are tried on an unknown speaker
 
 
@@ -125,5 +126,5 @@ def _beside(hearing: _Hearing, heard: Heard) -> float:
     loud = np.resize(heard.amplitudes, len(hearing.logits)) > 0.1
     loud[hearing.word] = False
     speech = np.zeros(len(loud), np.float32)
-    speech[loud] = 1 - 1 / np.exp(hearing.logits[loud].clip(max=30)).sum(axis=1)
+    speech[loud] = (1 - 1 / np.exp(hearing.logits[loud].clip(max=30)).sum(axis=1)) ** SURE_OF_SPEECH
     return outside(heard, (hearing.word.start, hearing.word.stop), speech) if loud.any() else 0.0
