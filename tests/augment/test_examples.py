@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import structs
+from numpy.lib.stride_tricks import sliding_window_view
 
 from sayagain.acoustic.network import FIRST_STATE, N_INPUTS, NOISE, OTHER
 from sayagain.audio.decode import decode
@@ -60,6 +64,18 @@ def test_sentences_are_said_in_their_order(takes):
     training_set = TrainingSet(takes, Settings(), sequences=[(2, 1, 0) * 3])
     said = classes_said(Stock(training_set, np.full(3, 100), np.random.default_rng(0)), 20_000)
     assert np.mean(np.diff(said) % 3 == 2) > 0.6
+
+
+def test_a_recorded_sentence_is_said_as_it_was_recorded(takes):
+    def cut_from_a_sentence(take, start_s):
+        utterance = take.frames.utterance
+        utterance = structs.replace(utterance, heard=structs.replace(utterance.heard, start_s=start_s))
+        return replace(take, frames=structs.replace(take.frames, utterance=utterance), sentence=0)
+
+    own = [[cut_from_a_sentence(first, 3 - number), *rest] for number, (first, *rest) in enumerate(takes)]
+    stock = Stock(TrainingSet(own, Settings(), sequences=[(0, 1)]), np.full(3, 100), np.random.default_rng(0))
+    said = sliding_window_view(classes_said(stock, 40_000), 3)
+    assert (said == (2, 1, 0)).all(axis=1).mean() > 4 * (said == (1, 2, 0)).all(axis=1).mean()
 
 
 def test_a_rooms_echo_dies_away_and_stays_in_its_scene(monkeypatch):

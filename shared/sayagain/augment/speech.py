@@ -1,5 +1,6 @@
 """Words to train on: a stock of versions of the takes, laid out in scenes at a changing pace."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,13 +8,14 @@ import numpy as np
 
 from sayagain.acoustic.network import FIRST_STATE, NOISE, OTHER, TIED_STATES
 from sayagain.arrays import Bools, Floats, Ints, kernel
-from sayagain.audio.spectrum import N_BANDS
+from sayagain.audio.spectrum import N_BANDS, STEP_S
 from sayagain.augment.voices import Voice
-from sayagain.voters.base import TrainingSet
+from sayagain.voters.base import Take, TrainingSet
 
 SCENE_WORDS = 3  # in one noise: if it changed before every word, the change would give the word away
 SENTENCE_WORDS = 6  # of a sentence, at most, in one scene
 SENTENCE_SHARE = 0.75  # of the scenes, if the vocabulary has sentences
+RECORDED_SHARE = 0.7  # of those that are not garbled: the takes of one recording, which run together truly
 GAP_STEPS = (3, 13)  # of noise before a word
 JOINED_SHARE = (0.1, 0.75)  # of the words that follow another with no gap: alone, and in a sentence
 HASTE = 0.2  # ln of how much faster a word is said in a sentence than alone
@@ -73,6 +75,8 @@ class Stock:
         self._embedded = np.r_[embedded, np.zeros(counts[-1], bool)]
         self._counts = np.array(counts)  # of each class's versions; the garbled ones come last
         self._first_version = np.cumsum(counts) - self._counts
+        self._n_takes = np.array([*map(len, takes), 1])
+        self._recorded = _recorded(takes)
         self.spectrum = self._mel.mean(axis=0)
 
     def _spread(self) -> float:
@@ -82,10 +86,19 @@ class Stock:
         rng, n_scenes = self._rng, n_steps // 20
         classes, in_sentence = self._script(n_scenes)
         garbled = rng.random(n_scenes) < self._garbled_share * np.where(in_sentence, 0.6, 1)
+        recorded = in_sentence & ~garbled
+        script = np.full((3, *classes.shape), -1)
+        if n_runs := self._recorded.shape[1]:
+            recorded &= rng.random(n_scenes) < RECORDED_SHARE
+            script[:, recorded] = self._recorded[:, rng.integers(n_runs, size=recorded.sum())]
+            classes[recorded] = script[0, recorded]
         swapped = rng.random(classes.shape) < (garbled * np.where(in_sentence, 0.35, 0.75))[:, None]
         scene, place = np.nonzero(classes >= 0)
         chosen = np.where(swapped, len(self._counts) - 1, classes)[scene, place]
-        version, n = self._first_version[chosen] + rng.integers(self._counts[chosen]), len(chosen)
+        (_, take, pause), n = script[:, scene, place], len(chosen)
+        version = rng.integers(self._counts[chosen])
+        version = np.where(take < 0, version, _of_take(version, take, self._n_takes[chosen]))
+        version += self._first_version[chosen]
         spans, in_sentence = self._spans[version], in_sentence[scene]
 
         spread = (PACE_SPREAD + 0.05 * self._variety) * np.where(rng.random(n) < STRAINED_SHARE, 2.4, 1)
@@ -96,6 +109,7 @@ class Stock:
         gaps = np.where(
             joined, rng.integers(4, size=n) // 3 * rng.integers(4, size=n), rng.integers(*GAP_STEPS, n)
         )
+        gaps = np.where((take >= 0) & (place > 0), pause, gaps)
         gaps += GAP_STEPS[0] * (place == 0)
         starts = np.cumsum(gaps + lengths) - lengths
         wobble = rng.normal(0, (0.045, 0.022, 0.015), (n, 3))
@@ -113,6 +127,26 @@ class Stock:
         in_sentence = rng.random(n_scenes) < SENTENCE_SHARE * bool(len(self._sentences))
         classes[in_sentence] = rng.choice(self._sentences, np.count_nonzero(in_sentence))
         return classes, in_sentence
+
+
+def _of_take(version: Ints, take: Ints, n_takes: Ints) -> Ints:
+    """A nearby version that is made from this take. A class's versions go through its takes in turn."""
+    return np.maximum(version - (version - take) % n_takes, take)
+
+
+def _recorded(takes: Sequence[Sequence[Take]]) -> Ints:
+    """(3, n, SENTENCE_WORDS): for each word of each recorded sentence, its class, take and pause before."""
+    words = defaultdict(list)
+    for number, own in enumerate(takes):
+        for index, take in enumerate(own):
+            if take.embedded:
+                start = round((take.frames.utterance.heard.start_s or 0) / STEP_S)
+                words[take.sentence].append((start, start + len(take.states), number, index))
+    runs = []
+    for said in words.values():
+        starts, ends, classes, indices = np.array(sorted(said)).T
+        runs.append(np.array([classes, indices, np.r_[0, starts[1:] - ends[:-1]].clip(0, GAP_STEPS[1])]))
+    return np.array([_padded([run[row].tolist() for run in runs]) for row in range(3)])
 
 
 def _padded(sequences: Sequence[Sequence[int]]) -> Ints:

@@ -21,7 +21,7 @@ from sayagain.voters.table import TABLE, Family, Voter
 
 type DecideWhole = Callable[[Manifest, Heard, Mapping[Voter, Scores], Sequence[Voter]], Result]
 
-WEIGHTS: dict[Family, float] = {"templates": 1.2, "network": 1.0}  # a family's voters share its weight
+WEIGHTS: dict[Family, float] = {"templates": 1.5, "network": 1.0}  # a family's voters share its weight
 STRANGER_WEIGHT = 0.2  # what is left of the templates' when the speaker may be none of those who taught them
 MISSING_PENALTY = 0.15  # of the confidence, if the network was asked and did not answer
 VETO = 0.99  # takes that are this sure of a whole command, or accept a sentence, stop a typed command

@@ -11,7 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from sayagain.acoustic.gaussians import SPEECH_PRIOR, squared_distances, student, whitener
+from sayagain.acoustic.gaussians import (
+    N_DIMS,
+    SPEECH_PRIOR,
+    SPEECH_PRIOR_STEPS,
+    squared_distances,
+    student,
+    whitener,
+)
 from sayagain.arrays import Floats, Ints, kernel
 from sayagain.audio.spectrum import STEP, STEP_S, WINDOW
 from sayagain.decoding.viterbi import NEVER, USUAL_MOVES, Chains
@@ -20,7 +27,8 @@ from sayagain.features.frames import Frames, without_noise
 from sayagain.training.align import MIN_STATES, OUTSIDE_BONUS
 from sayagain.voters.base import Take
 
-TEMPERATURES = np.geomspace(30, 2, 16).tolist()  # one for each round
+TEMPERATURES = np.geomspace(15, 8, 30).tolist()  # one for each round; colder ones keep early mistakes
+WHITENED_ROUNDS = (15, 22)  # before these, distances are scaled to how the speaker's own words vary
 PRIOR_STEPS = 0.2  # of average speech in every state's mean: a word that is said once matches any sound
 PAUSE_MOVE = 0.02  # the probability of a pause after a word
 AUDIBLE = 1e-3  # of the loudest step's power
@@ -32,6 +40,7 @@ _WHITE = whitener(SPEECH_PRIOR)
 
 @dataclass
 class _Sentence:
+    number: int
     words: Ints
     frames: Frames
     clean: Floats
@@ -47,8 +56,13 @@ def align_sentences(said: Sequence[tuple[Sequence[str], Frames]]) -> dict[str, l
     """Each word's takes. A sentence may be a single word, which then anchors that word in the others."""
     names = list(dict.fromkeys(word for words, _ in said for word in words))
     numbers = {name: number for number, name in enumerate(names)}
-    sentences = [_flat_start(np.array([numbers[word] for word in words]), frames) for words, frames in said]
-    for temperature in TEMPERATURES:
+    sentences = [
+        _flat_start(number, np.array([numbers[word] for word in words]), frames)
+        for number, (words, frames) in enumerate(said)
+    ]
+    for turn, temperature in enumerate(TEMPERATURES):
+        if turn in WHITENED_ROUNDS:
+            _whiten(sentences, _Models(sentences, len(names)))
         models = _Models(sentences, len(names))
         for sentence in sentences:
             emissions, moves, bounds = models.chain(sentence)
@@ -65,7 +79,17 @@ def align_sentences(said: Sequence[tuple[Sequence[str], Frames]]) -> dict[str, l
     return {name: own for name, own in takes.items() if own}
 
 
-def _flat_start(words: Ints, frames: Frames) -> _Sentence:
+def _whiten(sentences: Sequence[_Sentence], models: _Models) -> None:
+    """Volume is kept, so the temperatures and the likelihood of a pause still hold."""
+    residuals = np.concatenate([models.residuals(sentence) for sentence in sentences])
+    covariance = residuals.T @ residuals + SPEECH_PRIOR_STEPS * np.eye(N_DIMS)
+    covariance /= np.exp(np.linalg.slogdet(covariance).logabsdet / N_DIMS)
+    white = np.linalg.cholesky(np.linalg.inv(covariance)).astype(np.float32)
+    for sentence in sentences:
+        sentence.steps = sentence.steps @ white
+
+
+def _flat_start(number: int, words: Ints, frames: Frames) -> _Sentence:
     clean = without_noise(frames)
     steps = log_steps(clean) @ _WHITE
     silence = log_steps(np.tile(0.2 * frames.noise.mean(axis=0), (2, 1))) @ _WHITE
@@ -80,7 +104,7 @@ def _flat_start(words: Ints, frames: Frames) -> _Sentence:
     speech = loud if len(loud) >= MIN_STATES * len(words) else speech
     shares = np.zeros((len(steps), MIN_STATES * len(words)), np.float32)
     shares[speech, np.arange(len(speech)) * shares.shape[1] // len(speech)] = 1
-    return _Sentence(words, frames, clean, steps, quiet, np.hsplit(shares, len(words)))
+    return _Sentence(number, words, frames, clean, steps, quiet, np.hsplit(shares, len(words)))
 
 
 class _Models:
@@ -114,12 +138,21 @@ class _Models:
         np.add.at(sums, places, np.hstack(sentence.shares).T @ counted)
         return states, sums
 
-    def chain(self, sentence: _Sentence) -> tuple[Floats, Floats, Ints]:
-        """Emissions, moves as probabilities, and each word's states. A pause lies round every word."""
+    def _means(self, sentence: _Sentence) -> Floats:
+        """Of the sentence's states, as the other sentences have them."""
         held, own = self._statistics(sentence)
         others = (self._sums[held] - own)[np.searchsorted(held, self._states(sentence))]
-        means = others[:, :-1] / np.maximum(others[:, -1:], PRIOR_STEPS)
-        gains = student(squared_distances(sentence.steps, means)) - sentence.quiet[:, None]
+        means: Floats = others[:, :-1] / np.maximum(others[:, -1:], PRIOR_STEPS)
+        return means
+
+    def residuals(self, sentence: _Sentence) -> Floats:
+        """How far each step that is surely speech lies from its likeliest state."""
+        shares = np.hstack(sentence.shares)
+        return (sentence.steps - self._means(sentence)[shares.argmax(axis=1)])[shares.sum(axis=1) > 0.9]
+
+    def chain(self, sentence: _Sentence) -> tuple[Floats, Floats, Ints]:
+        """Emissions, moves as probabilities, and each word's states. A pause lies round every word."""
+        gains = student(squared_distances(sentence.steps, self._means(sentence))) - sentence.quiet[:, None]
         edges = np.r_[0, np.cumsum(self._sizes[sentence.words])]
         pauses = edges + np.arange(len(edges))
         moves = np.tile(USUAL_MOVES[:, None], pauses[-1] + 1)
@@ -188,4 +221,5 @@ def _take(sentence: _Sentence, start: int, states: Ints) -> Take:
         None if frames.packets is None else np.vstack([frames.packets[first:end], frames.packets[n_steps:]]),
     )
     word = slice(start - first, start - first + len(states))
-    return Take(part, sentence.clean[2 * first : 2 * end], word, states, embedded=len(sentence.words) > 1)
+    number = sentence.number if len(sentence.words) > 1 else None
+    return Take(part, sentence.clean[2 * first : 2 * end], word, states, number)

@@ -24,7 +24,12 @@ class Take:
     clean: Floats  # frames.mel with the take's own noise removed
     word: slice  # the 20 ms steps that hold the command
     states: Ints  # (word's steps,) the left-to-right state of each, from 0, shared by the command's takes
-    embedded: bool = False  # cut from a sentence: round it are other words, and not only noise
+    sentence: int | None = None  # the number of the recording of several words from which it was cut
+
+    @property
+    def embedded(self) -> bool:
+        """Round it are other words, and not only noise."""
+        return self.sentence is not None
 
 
 @dataclass(frozen=True)
