@@ -37,6 +37,7 @@ class Listening(NamedTuple):
     beam: Beam
     prior_weight: float  # at 1 every sentence starts level; at 0 the model's sense of the language counts
     weights: Evidence  # from a logistic regression on commands, words outside the grammar and other talk
+    second_beam: Beam | None = None  # for a long sentence that the first leaves in doubt
 
 
 _ENGLISH = Listening(
@@ -46,6 +47,7 @@ _ENGLISH = Listening(
     beam=Beam(depth=6.5, width=5, budget=20, narrow=3, reward=0.2),
     prior_weight=0.0,
     weights=Evidence(bias=8.1, fit=1.23, shortness=-1.9, worst=0.41, ending=1.5),
+    second_beam=Beam(depth=10, width=8, budget=200, narrow=4, reward=0.2),
 )
 # Whisper is far less sure of a lone word, and a rare one comes first only once its prior is taken off.
 _OTHERS = Listening(

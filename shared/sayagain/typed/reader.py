@@ -17,7 +17,7 @@ from sayagain.sentences.reading import Hypothesis, Reading
 from sayagain.typed.languages import Evidence, listening
 from sayagain.typed.lexicon import Lexicon, Parse, Spellings, Tokens
 from sayagain.typed.prior import Prior
-from sayagain.typed.search import Writing, search
+from sayagain.typed.search import Beam, Writing, search
 from sayagain.typed.spelling import SEPARATORS
 
 LEVEL = 0.05  # the root mean square to which speech is brought
@@ -29,6 +29,8 @@ MARGIN_STEPS = (25, 40)  # before and after all such sounds: last words are ofte
 MOST_HYPOTHESES = 8
 MOST_RIVAL_TOKENS = 150  # thirty words, or a few long sentences: the prior of each may cost a pass
 SHARPNESS = 1.5  # of the contest between sentences: both models are right more often than they think
+LONG_WORDS = 4  # a beam loses its way only in a sentence of about so many
+SURE_ODDS = 2.5
 WORD_TOKENS = 6  # in a long word
 
 _HISS = np.random.default_rng(0).normal(0, LEVEL * DITHER, RATE_HZ).astype(np.float32)
@@ -58,27 +60,35 @@ class TextReader:
         self._prior = Prior(self._model, self._prompt, self._padded(np.zeros(0, np.float32)))
 
     def read(self, utterance: Utterance) -> Reading:
-        candidates, broken = self.candidates(utterance)
+        """A long sentence that is in doubt is heard again: all of the cut, with a wider beam."""
+        reading = self._reading(utterance, _spoken(utterance), self._listening.beam)
+        is_long = bool(reading.hypotheses) and len(reading.hypotheses[0].words) >= LONG_WORDS
+        if is_long and (beam := self._listening.second_beam) and (reading.odds or 0) < SURE_ODDS:
+            again = self._reading(utterance, slice(0, len(utterance.samples) // STEP), beam)
+            return again if again.hypotheses else reading
+        return reading
+
+    def _reading(self, utterance: Utterance, heard: slice, beam: Beam) -> Reading:
+        candidates, broken = self._candidates(utterance, heard, beam)
         if not candidates:
             return Reading(())
         odds = float(np.dot(self._listening.weights, _evidence(candidates[0], self._model.tokens.texts)))
         shares = log_softmax([SHARPNESS * one.score for one in candidates]) + log_expit(odds)
         hypotheses = tuple(
-            Hypothesis(one.parse.words, float(share), self._spans(utterance, one))
+            Hypothesis(one.parse.words, float(share), self._spans(utterance, heard, one))
             for one, share in zip(candidates[:MOST_HYPOTHESES], shares, strict=False)
         )
         lead = max(broken - candidates[0].log_prob, -1e3)
         return Reading(hypotheses, broken=hypotheses[0].score + lead, odds=odds)
 
-    def candidates(self, utterance: Utterance) -> tuple[list[Candidate], float]:
+    def _candidates(self, utterance: Utterance, heard: slice, beam: Beam) -> tuple[list[Candidate], float]:
         """The best first; and the log-probability that the speech is a sentence that broke off."""
         model, lexicon, listening = self._model, self._lexicon, self._listening
-        heard = _spoken(utterance)
         samples = utterance.samples[heard.start * STEP : heard.stop * STEP] * (LEVEL / utterance.level**0.5)
         if len(samples) > LONGEST_S * RATE_HZ:
             return [], -np.inf
         tree = model.tree(model.encode(self._padded(samples)))
-        writings, broken = search(tree, lexicon, self._prompt, model.end, listening.beam)
+        writings, broken = search(tree, lexicon, self._prompt, model.end, beam)
         ways: dict[tuple[str, ...], list[tuple[Writing, Parse]]] = {}
         for writing in writings:
             if sum(len(own[0][0].steps) for own in ways.values()) > MOST_RIVAL_TOKENS:
@@ -90,7 +100,7 @@ class TextReader:
         for own, prior in zip(ways.values(), priors, strict=True):
             writing, parse = own[0]
             log_prob = float(np.logaddexp.reduce([one.score for one, _ in own]))
-            reward = listening.beam.reward * len(writing.text.translate(None, SEPARATORS))
+            reward = beam.reward * len(writing.text.translate(None, SEPARATORS))
             score = log_prob + reward - listening.prior_weight * prior
             candidates.append(Candidate(score, log_prob, prior, writing, parse))
         return sorted(candidates, key=lambda candidate: -candidate.score), broken
@@ -114,13 +124,13 @@ class TextReader:
         padded[lead : lead + len(samples)] += samples
         return padded
 
-    def _spans(self, utterance: Utterance, candidate: Candidate) -> tuple[tuple[int, int], ...]:
+    def _spans(self, utterance: Utterance, heard: slice, candidate: Candidate) -> tuple[tuple[int, int], ...]:
         """A word ends halfway between where the model looked for its last token and for the next one."""
         writing, parse, (first, last) = candidate.writing, candidate.parse, _speech(utterance)
         texts = [self._model.tokens.texts[step.token] for step in writing.steps[:-1]]
         spoken = [index for index, text in enumerate(texts) if text.strip(SEPARATORS)]
         rows = _in_order([writing.steps[index].looks for index in spoken])
-        steps = _spoken(utterance).start + (rows * self._model.row_s - self._listening.lead_s) / STEP_S
+        steps = heard.start + (rows * self._model.row_s - self._listening.lead_s) / STEP_S
         ends = np.array(list(accumulate(map(len, texts))))[spoken]
         between = np.r_[first, (steps[:-1] + steps[1:]) / 2, last].clip(first, last)
         edges = np.interp([0, *parse.ends], np.r_[0, ends], between).round().astype(int)
