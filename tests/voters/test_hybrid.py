@@ -8,12 +8,12 @@ import soxr
 from sayagain.acoustic import learn, network
 from sayagain.audio.decode import decode
 from sayagain.audio.signal import RATE_HZ, Audio
-from sayagain.augment.voices import variety
 from sayagain.endpoint.clip import cut
 from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.features.frames import extract
 from sayagain.settings import HybridSettings, Settings
 from sayagain.training.align import align
+from sayagain.training.variety import variety
 from sayagain.voters import hybrid, load_voter
 from sayagain.voters.base import Previous, TrainingSet
 from tests.support.corpus import load
@@ -92,3 +92,4 @@ def test_one_speaker_is_told_from_a_crew(corpus):
 
     speakers = corpus.speakers()[:6]
     assert (variety(heard(speakers[:1], 5)), variety(heard(speakers, 1))) == (0, 1)
+    assert variety(heard([speakers[0], speakers[2]], 2)) == 1  # These two differ in little but pitch.

@@ -7,7 +7,7 @@ import numpy as np
 
 from sayagain.arrays import Floats, Ints, kernel
 from sayagain.audio.spectrum import BIN_HZ, FILTERS, N_FFT, STEP, VOICE_BAND, WINDOW, power_spectrum
-from sayagain.features.cepstrum import TO_MFCC, log_steps, paired
+from sayagain.features.cepstrum import paired
 from sayagain.voters.base import Take
 
 TRACT_SPREAD = 0.03  # one person's, as the standard deviation of the log of a factor
@@ -20,25 +20,12 @@ SOUND_STEPS = 4  # at the least
 NEAR_STEPS = 3  # on either side of a change, the word's own sounds count as changed
 ENVELOPE_CEPSTRA = 28  # below the period of any voice
 TAIL_STEPS = 6  # kept on either side of the word: breath and echo, which are no part of it
-ONE_VOICE, MANY_VOICES = 3.0, 3.8  # how far apart the mean cepstra of a command's takes lie
-USUAL_VOICE, PRIOR_TAKES = 2.0, 5  # a few takes that happen to differ do not make several people
 
 _LIFTER = np.minimum(np.arange(N_FFT), N_FFT - np.arange(N_FFT)) < ENVELOPE_CEPSTRA
 _ENVELOPE = np.fft.rfft(np.fft.irfft(np.eye(len(BIN_HZ))) * _LIFTER).real.astype(np.float32)
 _FORMANTS = np.array([np.interp(BIN_HZ, [300, 800, 1700, 3000, 5500], one) for one in np.eye(5)])
 _VOWEL = np.array([np.interp(BIN_HZ, [100, 500, 1500, 3500], one) for one in np.eye(4)[1:3]])
 _TO_MEL = np.ascontiguousarray(FILTERS.T)
-
-
-def variety(takes: Sequence[Sequence[Take]]) -> float:
-    """0 if the takes sound like one person's, 1 if like several people's, of whom the next will differ."""
-    cepstra = [
-        [log_steps(take.clean)[take.word].mean(axis=0) @ TO_MFCC[:, 2:16] for take in own] for own in takes
-    ]
-    scatter = sum(float(np.var(own, axis=0).sum()) * len(own) for own in cepstra)
-    freedom = sum(len(own) - 1 for own in cepstra)
-    spread = math.sqrt((scatter + PRIOR_TAKES * USUAL_VOICE**2) / (freedom + PRIOR_TAKES))
-    return float(np.interp(spread, [ONE_VOICE, MANY_VOICES], [0, 1]))
 
 
 @kernel

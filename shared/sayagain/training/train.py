@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from sayagain.arrays import Arrays
 from sayagain.audio.signal import Audio
-from sayagain.augment.voices import variety
 from sayagain.backend import Progress
 from sayagain.calibration.weights import fitted
 from sayagain.endpoint.utterance import EndpointConfig
@@ -22,6 +21,7 @@ from sayagain.training.align import align
 from sayagain.training.band import narrowed, take_frames
 from sayagain.training.heritage import fingerprints, inherited, outdated
 from sayagain.training.review import advise, score_unit, tuned_endpoint
+from sayagain.training.variety import variety
 from sayagain.training.words import sentence_endpoint, sequences, word_takes
 from sayagain.voters import voter_module
 from sayagain.voters.base import Take, TrainingSet, Unavailable
