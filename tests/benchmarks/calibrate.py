@@ -3,8 +3,8 @@
     python -m tests.benchmarks.calibrate CORPUS
 
 Run it after any change to the front end or a voter; it takes about twenty minutes of one core. It reads only
-the enrollment takes of the first half of the speakers, and makes its own noise and rooms. Every test take,
-the other speakers and all the corpus's noise, rooms and talk are left to check the result on.
+the enrollment takes of the first half of the speakers, and makes its own noise and rooms. The other
+speakers are left to check the result on.
 """
 
 import sys
@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 
 import sayagain.calibration
 from sayagain.audio.signal import RATE_HZ, Audio
-from sayagain.calibration.fit import Trial, fit
+from sayagain.calibration.fit import Trial, cautious, fit
 from sayagain.calibration.weights import Calibration, file_name
 from sayagain.endpoint.clip import cut
 from sayagain.engine import Engine
@@ -58,6 +58,9 @@ PLANS = (
 )
 SNRS_DB = (None, None, 20, 15, 12, 9, 6, 6, 3, 0)
 CHANGED_SHARE, PHRASE_SHARE, KNOWN_SHARE = 0.5, 0.1, 0.45
+# A word that rhymes with a command gets through every time that it is said, and in quiet, turning it away
+# costs few commands. These log-odds hold other words to about 3% on the first half of the speakers.
+CAUTION = 1.6
 UNKNOWN_SHARE = 0.3  # of what a user says to a large vocabulary; a small one hears more that it lacks
 
 
@@ -176,7 +179,7 @@ def main() -> None:
         collected = list(pool.map(partial(collect, Corpus(Path(sys.argv[1]))), range(len(PLANS))))
     for several in (False, True):
         own = [trials for plan, trials in zip(PLANS, collected, strict=True) if bool(plan.tried) == several]
-        save(fit([trial for trials in own for trial in trials]), multi_speaker=several)
+        save(cautious(fit([trial for trials in own for trial in trials]), CAUTION), multi_speaker=several)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ import pytest
 from msgspec.structs import replace
 
 from sayagain.calibration.features import outside
-from sayagain.calibration.fit import Trial, fit
+from sayagain.calibration.fit import Trial, cautious, fit
 from sayagain.calibration.weights import fitted, log_odds
 from sayagain.endpoint.utterance import EndpointConfig, Heard
 from sayagain.model import Manifest, Part
@@ -66,9 +66,22 @@ def test_confidence_is_the_chance_of_being_right_on_new_trials(manifest, voters)
 
 
 def test_a_word_beside_the_command_rejects_it(manifest):
-    results = [decide(manifest, t.heard, t.scores, list(SKILL)) for t in trials(2, 500) if not t.alone]
+    results = [decide(manifest, t.heard, t.scores, list(SKILL)) for t in trials(2, 3000) if not t.alone]
     assert np.mean([result.command is not None for result in results]) < 0.05
     assert np.mean([result.reason == "extra_speech" for result in results]) > 0.7
+
+
+def test_caution_lowers_confidence_in_quiet_and_not_in_loud_noise(manifest):
+    careful, trial = replace(manifest, calibration=cautious(manifest.calibration, 2)), next(trials(4, 1))
+    loud, quiet = (
+        [
+            decide(own, replace(trial.heard, snr_db=snr_db), trial.scores, list(SKILL)).confidence
+            for own in (manifest, careful)
+        ]
+        for snr_db in (0, 25)
+    )
+    assert loud[0] == loud[1]
+    assert quiet[0] > quiet[1]
 
 
 def test_a_head_adds_up_its_terms():

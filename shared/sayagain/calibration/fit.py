@@ -33,10 +33,7 @@ MANY_CLASSES = 8  # a vocabulary with fewer makes too few mistakes to weigh the 
 LEAST_WEIGHT = 0.05  # every voter can break a tie
 EVENNESS = 3.0  # how much the weights within a family, and in noise and quiet, are drawn together
 PENALTY = 3.0  # on the square of each standardized feature's weight
-PHRASE_SHARE = 0.08  # of what a user says, how much has other words in it
-# Log-odds that are taken off in quiet, in a large vocabulary. A word that rhymes with a command gets through
-# every time that it is said, and where commands fit well, turning it away costs few of them.
-CAUTION = 1.6
+PHRASE_SHARE = 0.1  # of what a user says, how much has other words in it
 SETTING_TERMS = ("quiet", "rivals", "quiet*rivals", "few_takes")
 
 
@@ -67,6 +64,17 @@ def fit(trials: Sequence[Trial]) -> Calibration:
         right, alone = _panel_heads(trials, calibration, own, rng)
         panels[panel_name(own)] = replace(panels[panel_name(own)], right=right, alone=alone)
     return calibration
+
+
+def cautious(calibration: Calibration, odds: float) -> Calibration:
+    """With up to so many log-odds taken off the confidence: the more, the quieter and the more commands."""
+    panels = {
+        name: replace(
+            panel, right=panel.right | {"quiet*rivals": round(panel.right["quiet*rivals"] - odds, 3)}
+        )
+        for name, panel in calibration.panels.items()
+    }
+    return replace(calibration, panels=panels)
 
 
 def _panels(voters: Sequence[Voter]) -> Iterator[list[Voter]]:
@@ -159,9 +167,8 @@ def _panel_heads(
     # A phrase that one word's model stretches over shows nothing beside it, and is rejected as a bad fit.
     weights *= expit([log_odds(right, own) for own in seen])
     besides = [name for name in seen[0] if name.endswith(f".{features.BESIDE}")]
-    powers = [f"{name}*{name}" for name in besides or ["outside"]]  # A faint sound tells nothing.
-    terms = ["quiet", *powers, *(f"quiet*{power}" for power in powers)]
-    right["quiet*rivals"] = round(right["quiet*rivals"] - CAUTION, 3)
+    # In noise a faint sound tells nothing, and in quiet it does.
+    terms = ["quiet", *(t for name in besides or ["outside"] for t in (f"{name}*{name}", f"quiet*{name}"))]
     return right, _head(terms, seen, alone.tolist(), weights.tolist())
 
 
