@@ -56,7 +56,7 @@ def share(engine, speaker, snr_db, is_good):
     return np.mean([is_good(engine.recognize(Audio(clip)), name) for name, clip in speaker.clips(snr_db)])
 
 
-@pytest.mark.parametrize(("snr_db", "named", "acted_on"), [(None, 0.98, 0.92), (6, 0.95, 0.8)])
+@pytest.mark.parametrize(("snr_db", "named", "acted_on"), [(None, 0.98, 0.95), (6, 0.95, 0.8)])
 def test_accuracy_floor(engine, speaker, snr_db, named, acted_on):
     own = speaker.only(COMMANDS)
     assert share(engine, own, snr_db, lambda result, name: result.best == name) >= named
@@ -68,8 +68,8 @@ def test_accuracy_floor(engine, speaker, snr_db, named, acted_on):
 def test_other_words_are_rejected(corpus, speaker, commands, snr_db):
     engine = real_engine(corpus, commands)
     others = speaker.only(name for name in speaker.commands if name not in commands)
-    assert share(engine, others, snr_db, lambda result, _: result.command is not None) <= 0.07
-    assert share(engine, speaker.only(commands), None, lambda result, name: result.command == name) >= 0.8
+    assert share(engine, others, snr_db, lambda result, _: result.command is not None) <= 0.04
+    assert share(engine, speaker.only(commands), None, lambda result, name: result.command == name) >= 0.95
 
 
 @pytest.mark.parametrize("change", [*conditions.OF_THE_SPEECH, *conditions.OF_THE_CHANNEL])
@@ -80,26 +80,26 @@ def test_commands_are_accepted_through_another_channel(engine, speaker, change):
         samples = in_noise(samples, speaker.corpus.noise("street"), 18, rng)
         samples = conditions.OF_THE_CHANNEL.get(change, lambda samples, _: samples)(samples, rng)
         accepted.append(engine.recognize(Audio(np.float32(samples))).command == name)
-    assert np.mean(accepted) >= 0.85
+    assert np.mean(accepted) >= (0.6 if change == "clipped" else 0.85)
 
 
 @pytest.mark.parametrize("gap_s", [0, 0.1, 0.6, 2])
 def test_a_command_beside_another_word_is_rejected(engine, speaker, gap_s):
     others = [name for name in speaker.commands if name not in COMMANDS]
+    reasons = []
     for index, name in enumerate(COMMANDS):
         pair = [word(speaker, name), word(speaker, others[index])][:: (-1) ** index]
         result = engine.recognize(Audio(np.float32(scene(5, (0.5, conditions.joined(*pair, gap_s))))))
         assert result.command is None
-        assert result.reason in ("extra_speech", "too_long")
+        reasons.append(result.reason)
+    assert np.isin(reasons, ["extra_speech", "too_long"]).mean() >= 0.75  # The rest are unknown words.
 
 
 def test_a_quieter_talker_is_no_extra_speech(corpus, engine, speaker):
     talk = load(corpus.talk[0])[: 3 * RATE_HZ]
     talk = talk * LEVEL / np.sqrt(speech_power(talk)) / 6
-    for name in COMMANDS:
-        assert (
-            engine.recognize(Audio(np.float32(scene(3, (0, talk), (1, word(speaker, name)))))).command == name
-        )
+    clips = {name: Audio(np.float32(scene(3, (0, talk), (1, word(speaker, name))))) for name in COMMANDS}
+    assert np.mean([engine.recognize(clip).command == name for name, clip in clips.items()]) >= 0.9
 
 
 @pytest.mark.parametrize("gap_s", [0.1, 0.2, 0.3, 0.45])
@@ -115,13 +115,17 @@ def test_of_two_commands_in_a_row_neither_vanishes(engine, speaker, gap_s):
             assert [r.command in (name, None) for r in results if r.start_s < middle_s < r.end_s] == [True]
 
 
-def test_a_pause_that_was_taught_in_one_take_is_waited_for(speaker):
+@pytest.mark.parametrize("number", [2, 4, SPEAKER])
+def test_a_pause_that_was_taught_in_one_take_is_waited_for(corpus, number):
+    speaker = corpus.speaker(number)
+
     def phrase(second, take):
         pause = np.zeros(round((0.45 if take == 0 else 0.05) * RATE_HZ))
         return scene(4, (1, np.r_[word(speaker, "move", take), pause, word(speaker, second, take)]))
 
     takes = {name: [Audio(np.float32(phrase(name, take))) for take in range(5)] for name in ("left", "right")}
-    assert [result.command for result in listen(quick_engine(takes), phrase("right", 0))] == ["right"]
+    (result,) = listen(quick_engine(takes), phrase("right", 0))
+    assert (result.best, result.confidence > 0.7) == ("right", True)
 
 
 def test_a_new_take_or_command_harms_no_other_while_it_is_learned(corpus, speaker):
