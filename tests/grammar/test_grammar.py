@@ -71,6 +71,7 @@ def test_ranges_are_spelled_in_the_grammars_language():
     numbers = {"n": {"range": {"from": 0, "to": 100}}}
     assert slots(grammar("set {n}", lists=numbers), "set forty two") == {"n": "42"}
     assert slots(grammar("auf {n}", language="de", lists=numbers), "auf zweiundvierzig") == {"n": "42"}
+    assert slots(grammar("set {n}", language="EN-GB", lists=numbers), "set two") == {"n": "2"}
     assert slots(grammar("flaps {0..40,10:degrees}"), "flaps thirty") == {"degrees": "30"}
 
 

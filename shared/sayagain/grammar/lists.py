@@ -1,5 +1,6 @@
 """A slot's list: each way to say a value, and the value."""
 
+import re
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -102,6 +103,7 @@ def numbers(
 
 @lru_cache(maxsize=MAX_NUMBERS)
 def _spelled(number: float, language: str) -> tuple[str, ...]:
+    language = re.sub("^[A-Za-z]+", lambda code: code[0].lower(), language)
     result = get_rbnf_engine(language).format_number(number)
     forms = [result.text, *(result.text_by_ruleset.get(form, result.text) for form in _FORMS)]
     return tuple(dict.fromkeys(form.replace("-", " ") for form in forms))
