@@ -1,10 +1,13 @@
 """The tables of docs/accuracy.md, on the second half of the speakers: no constant was chosen on them."""
 
+import json
 import multiprocessing
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import soundfile
@@ -31,25 +34,19 @@ type Marks = dict[tuple[str, str, str], list[float]]  # by table, row and column
 class Trial:
     """One vocabulary, and the marks that it earns."""
 
-    def __init__(
-        self, corpus: Corpus, sizes: Sizes, teachers: list[Speaker], n_commands: int, n_takes: int
-    ) -> None:
+    engine: Engine
+
+    def __init__(self, corpus: Corpus, sizes: Sizes, example: Path) -> None:
+        """`example` is any file of the data set."""
         self.corpus, self.marks, self.rng = corpus, defaultdict(list), np.random.default_rng(0)
-        first = teachers[0].tests()[0][1]
-        self.rate_hz, order = (
-            min(soundfile.info(first).samplerate, RATE_HZ),
-            list(first.parent.parent.name.encode()),
-        )
-        self.commands = list(
-            map(str, np.random.default_rng(order).permutation(teachers[0].commands)[:n_commands])
-        )
-        takes = {
-            name: [self.audio(load(path)) for own in teachers for path in own.takes[name][:n_takes]]
-            for name in self.commands
-        }
-        self.engine = Engine(
-            train("trial", "", takes, Settings(hybrid=HybridSettings(sizes.effort)), thorough=True)
-        )
+        self.rate_hz = min(soundfile.info(example).samplerate, RATE_HZ)
+        self._settings = Settings(hybrid=HybridSettings(sizes.effort))
+
+    def teach(self, takes: dict[str, list[Path]], sentences: str | None = None) -> Self:
+        heard = {name: [self.audio(load(path)) for path in paths] for name, paths in takes.items()}
+        self.engine = Engine(train("trial", "", heard, self._settings, sentences=sentences, thorough=True))
+        self.commands = self.engine.manifest.commands
+        return self
 
     def audio(self, samples: np.ndarray) -> Audio:
         """As from a 16-bit file at the data set's own rate."""
@@ -137,10 +134,35 @@ class Trial:
             count = sum(bool(getattr(result, field)) for result in results)
             self.marks[name, row, column].append(count * 3600 / spans[-1][1])
 
+    def sentences(self, name: str, said: list[tuple[np.ndarray, dict | None]]) -> None:
+        """Each sound has its command and slots, or None if it breaks off."""
+        for (column, snr_db), (speech, label) in product(NOISES.items(), said):
+            result = self.engine.recognize(self.audio(self.noisy(speech, snr_db)))
+            rows = {"broken sentences accepted": bool(result.command)}
+            if label:
+                right = result.best == label["command"] and label["slots"].items() <= result.slots.items()
+                rows = {"named": right, "accepted": right and bool(result.command)}
+                rows["accepted as another"] = bool(result.command) and not right
+            for row, value in rows.items():
+                self.marks[name, row, column].append(100 * value)
+
+
+def _some(speaker: Speaker, count: int | None = None) -> list[str]:
+    """By default three quarters of the words, and other ones for each speaker."""
+    rng = np.random.default_rng(list(speaker.tests()[0][1].parent.parent.name.encode()))
+    return list(map(str, rng.permutation(speaker.commands)[: count or round(0.76 * len(speaker.commands))]))
+
+
+def _taught(
+    corpus: Corpus, sizes: Sizes, teachers: list[Speaker], words: Iterable[str], n_takes: int
+) -> Trial:
+    takes = {name: [path for own in teachers for path in own.takes[name][:n_takes]] for name in words}
+    return Trial(corpus, sizes, teachers[0].tests()[0][1]).teach(takes)
+
 
 def _own_voice(corpus: Corpus, sizes: Sizes, words: str, number: int) -> Marks:
     speaker = corpus.speaker(number, words).only(sizes.usual.commands)
-    trial = Trial(corpus, sizes, [speaker], round(0.76 * len(speaker.commands)), ENROLLED_TAKES)
+    trial = _taught(corpus, sizes, [speaker], _some(speaker), ENROLLED_TAKES)
     trial.clips(f"{words.capitalize()}, {len(trial.commands)} commands", [speaker], NOISES)
     if words == "arabic":
         trial.field(speaker)
@@ -150,16 +172,42 @@ def _own_voice(corpus: Corpus, sizes: Sizes, words: str, number: int) -> Marks:
 
 def _one_command(corpus: Corpus, sizes: Sizes, words: str, number: int) -> Marks:
     speaker = corpus.speaker(number, words).only(sizes.usual.commands)
-    trial = Trial(corpus, sizes, [speaker], 1, ENROLLED_TAKES)
+    trial = _taught(corpus, sizes, [speaker], _some(speaker, 1), ENROLLED_TAKES)
     trial.clips("A single command", [speaker, *[speaker.only(trial.commands)] * 3], ("clean", "6 dB"))
     return {key: marks for key, marks in trial.marks.items() if "named" not in key[0] + key[1]}
 
 
 def _strangers(corpus: Corpus, sizes: Sizes, words: str, half: int) -> Marks:
     speakers = [own.only(sizes.usual.commands) for own in corpus.speakers(words)]
-    trial = Trial(corpus, sizes, speakers[:half], round(0.76 * len(speakers[0].commands)), 2)
+    trial = _taught(corpus, sizes, speakers[:half], _some(speakers[0]), 2)
     trial.clips("Strangers", speakers[half:], ("clean", "6 dB"))
     return trial.marks
+
+
+def _sentences(corpus: Corpus, sizes: Sizes, name: str, count: int) -> Marks:
+    """The last `count` sentences of a set, and as large a share of those that break off."""
+    folder = corpus.root / "sentences" / name
+    labels = {
+        folder / "try" / file: own for file, own in json.loads((folder / "labels.json").read_text()).items()
+    }
+    whole, broken = (
+        [path for path, label in labels.items() if bool(label) == kind] for kind in (True, False)
+    )
+    tried = whole[-count:] + broken[-count * len(broken) // len(whole) :]
+    takes = {own.name: sorted(own.iterdir()) for own in sorted((folder / "teach").iterdir()) if own.is_dir()}
+    trial = Trial(corpus, sizes, whole[0]).teach(takes, (folder / "teach/sentences.yaml").read_text())
+    title = f"{'Recorded' if takes else 'Typed'} sentences: {name}"
+    trial.sentences(title, [(load(path), labels[path]) for path in tried[:: 40 // sizes.usual.commands]])
+    return trial.marks
+
+
+def _typed_digits(corpus: Corpus, sizes: Sizes, words: str, half: int) -> Marks:
+    speakers = [own.only(sizes.usual.commands) for own in corpus.speakers(words)[half:]]
+    intents = {word: {"data": [{"sentences": [word]}]} for word in _some(speakers[0])}
+    trial = Trial(corpus, sizes, speakers[0].tests()[0][1])
+    trial.teach({}, json.dumps({"language": "en", "intents": intents}))
+    trial.clips("Typed digits", speakers, ("clean", "12 dB"))
+    return {key: marks for key, marks in trial.marks.items() if "each voter" not in key[0]}
 
 
 def _jobs(corpus: Corpus) -> Iterator[tuple[Callable, str, int]]:
@@ -167,6 +215,7 @@ def _jobs(corpus: Corpus) -> Iterator[tuple[Callable, str, int]]:
     yield from ((_own_voice, "arabic", number + 1) for number in range(arabic // 2, arabic))
     yield from ((_own_voice, "digits", number + 1) for number in range(digits // 2, digits))
     yield _strangers, "arabic", arabic // 2
+    yield from ((_sentences, "grid", 125), (_sentences, "coffee", 60), (_typed_digits, "digits", digits // 2))
     yield from ((_one_command, "arabic", number + 1) for number in range(arabic // 2, arabic))
 
 
