@@ -20,7 +20,6 @@ from sayagain.training import train
 from sayagain.vocabulary.folder import scan_folder
 from sayagain.voters.table import CORE_VOTERS
 from tests.benchmarks.bench import LOW_EFFORT, Bench, cpu_ms, table
-from tests.benchmarks.peers import sphinx_decoder
 from tests.support.corpus import load
 
 SNRS_DB = (None, 12, 6)
@@ -56,6 +55,8 @@ def _column(snr_db: int | None) -> str:
 
 
 def _cpu(engine: Engine, graph: Graph, sets: dict) -> None:
+    from tests.benchmarks.peers import sphinx_decoder
+
     sphinx = sphinx_decoder([" ".join(f"({' | '.join(arcs)})" for arcs in graph.arcs if arcs)])
 
     def decode_with_sphinx(samples: np.ndarray) -> None:
