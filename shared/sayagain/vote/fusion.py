@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -91,6 +92,14 @@ def _weights(manifest: Manifest, voters: Sequence[Voter], snr_db: float | None) 
     return np.asarray(weights * (sum(families.values()) / weights.sum()))
 
 
+def _outvoted(best: int, voters: Sequence[Voter], named: Ints) -> bool:
+    """Whether most voters agree on another class, and one family at most stands wholly against them."""
+    majority = named == np.bincount(named).argmax()
+    families = {TABLE[voter].family for voter in voters}
+    against = families - {TABLE[voter].family for voter in compress(voters, majority)}
+    return bool(majority.mean() > 0.5 and best not in named[majority] and len(against) < 2)
+
+
 def _tally(
     manifest: Manifest, scores: Mapping[Voter, Scores], voters: Sequence[Voter], snr_db: float | None
 ) -> Tally:
@@ -108,6 +117,9 @@ def _tally(
     commands = _commands(manifest, voters[0])
     best, *others = commands[np.argsort(-total[commands], kind="stable")[:2]]
     odds = np.exp(total - total.max())
+    share = float(odds[best] / odds.sum())
+    if quietness(snr_db) == 1 and _outvoted(best, voters, supports.argmax(axis=1)):
+        share = min(share, 0.5)
     leads = {voter: lead(rows[voter], places[voter][best]) for voter in voters}
     # Templates may stretch over the next word, and one may fit half a phrase: take the second shortest.
     agreeing = [voters[at] for at in np.argsort(-weights) if leads[voters[at]] >= 0]
@@ -117,7 +129,7 @@ def _tally(
         best=classes[best],
         runner_up=classes[others[0]] if others else None,
         winner=classes[total.argmax()],
-        share=float(odds[best] / odds.sum()),
+        share=share,
         n_classes=len(classes),
         leads=leads,
         word=words[len(words) > 2] if words else None,
