@@ -4,10 +4,13 @@ from msgspec.structs import replace
 
 from sayagain.audio.decode import decode
 from sayagain.audio.signal import Audio
+from sayagain.endpoint.clip import cut
+from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.engine import Engine
 from sayagain.settings import IGNORE, Settings
 from sayagain.training import retune, train
 from tests.support.conditions import headset
+from tests.support.corpus import load
 from tests.support.takes import COMMANDS, VOCAB, refusal, take_files, try_file
 
 TAKES = {command: [decode(path) for path in take_files(command)] for command in COMMANDS}
@@ -55,6 +58,19 @@ def test_takes_from_a_headset_narrow_the_vocabulary():
     engine = Engine(quick(takes))
     assert 3000 < engine.manifest.endpoint.bandwidth_hz < 4000
     assert tuple(engine.recognize(decode(try_file(name))).command for name in COMMANDS) == COMMANDS
+
+
+def test_one_command_from_a_headset_narrows_the_vocabulary():
+    rng = np.random.default_rng(0)
+    through = [Audio(np.float32(headset(take.samples, rng))) for take in TAKES["gear up"]]
+    assert quick(TAKES | {"gear up": through}).manifest.endpoint.bandwidth_hz < 4000
+
+
+def test_a_word_with_no_hiss_in_it_does_not_narrow_the_vocabulary(corpus):
+    paths = corpus.speaker(2).takes
+    takes = {name: [Audio(load(path)) for path in paths[name][:5]] for name in ("right", "six", "stop")}
+    assert cut(takes["right"][0], EndpointConfig()).bandwidth_hz < 4000
+    assert quick(takes).manifest.endpoint.bandwidth_hz == 8000
 
 
 def test_a_renamed_command_is_still_known_to_the_last_hybrid(trained_home):

@@ -8,21 +8,28 @@ from msgspec.structs import replace
 from sayagain.audio.signal import Audio
 from sayagain.endpoint.band import TELEPHONE_HZ
 from sayagain.endpoint.clip import cut
-from sayagain.endpoint.utterance import EndpointConfig
+from sayagain.endpoint.utterance import EndpointConfig, Utterance
 from sayagain.features.frames import Frames, extract
 
 
 def narrowed(endpoint: EndpointConfig, commands: Iterable[Sequence[Audio]]) -> EndpointConfig:
-    """A vocabulary hears no more than its narrowest command did, by its files' rates or by its sound."""
-    lowest_hz, highest_hz = 0, endpoint.bandwidth_hz
-    for takes in filter(None, commands):
-        heard = [cut(audio, endpoint) for audio in takes[:: 1 + len(takes) // 4]]
-        by_sound = median_high(utterance.bandwidth_hz for utterance in heard)
-        highest_hz = min(highest_hz, *(audio.bandwidth_hz for audio in takes))
-        if by_sound < TELEPHONE_HZ:  # Above that, a word with no hiss in it can look like a filter.
-            highest_hz = min(highest_hz, by_sound)
-            lowest_hz = max(lowest_hz, median_low(utterance.lowest_hz for utterance in heard))
-    return replace(endpoint, lowest_hz=lowest_hz, bandwidth_hz=highest_hz)
+    """A vocabulary hears no more than its narrowest file, or than the channel that its takes came through.
+
+    A word with no hiss in it looks filtered. So one command counts only if it lacks its bass too, and
+    otherwise the takes of all commands must agree.
+    """
+    groups = [takes for takes in commands if takes]
+    highest_hz = min([endpoint.bandwidth_hz, *(audio.bandwidth_hz for takes in groups for audio in takes)])
+    heard = [[cut(audio, endpoint) for audio in takes[:: 1 + len(takes) // 4]] for takes in groups]
+    bands = [band for band in map(_band, heard) if band[0]]
+    if heard and (usual := _band([one for own in heard for one in own]))[1] < TELEPHONE_HZ:
+        bands.append(usual)
+    lows, highs = zip((0, highest_hz), *bands, strict=True)
+    return replace(endpoint, lowest_hz=max(lows), bandwidth_hz=min(highs))
+
+
+def _band(heard: Sequence[Utterance]) -> tuple[int, int]:
+    return median_low(one.lowest_hz for one in heard), median_high(one.bandwidth_hz for one in heard)
 
 
 def take_frames(takes: Iterable[Audio], endpoint: EndpointConfig) -> list[Frames]:
