@@ -28,6 +28,7 @@ class Evidence(NamedTuple):
     worst: float  # the greatest regret: one word is another
     ending: float  # the regret of ending there: the model heard more
     gain: float = 0.0  # how much likelier the sound made the sentence than it is in silence
+    noise: float = 0.0  # from 0 in quiet to 1 at 0 dB, where the model may hear another word and be sure
 
 
 class Listening(NamedTuple):
@@ -46,7 +47,7 @@ _ENGLISH = Listening(
     lead_s=0.3,
     beam=Beam(depth=6.5, width=5, budget=20, narrow=3, reward=0.2),
     prior_weight=0.0,
-    weights=Evidence(bias=8.1, fit=1.23, shortness=-1.9, worst=0.41, ending=1.5),
+    weights=Evidence(bias=8.1, fit=1.23, shortness=-1.9, worst=0.41, ending=1.5, noise=-2.0),
     second_beam=Beam(depth=10, width=8, budget=200, narrow=4, reward=0.2),
 )
 # Whisper is far less sure of a lone word, and a rare one comes first only once its prior is taken off.
@@ -56,7 +57,7 @@ _OTHERS = Listening(
     lead_s=0.0,
     beam=Beam(depth=14, width=24, budget=100, narrow=6),
     prior_weight=0.8,
-    weights=Evidence(bias=3.0, fit=0.84, shortness=-3.8, worst=0.25, ending=1.0, gain=0.93),
+    weights=Evidence(bias=3.0, fit=0.84, shortness=-3.8, worst=0.25, ending=1.0, gain=0.93, noise=-2.0),
 )
 
 

@@ -10,6 +10,7 @@ from scipy.special import log_expit, log_softmax
 from sayagain.arrays import Arrays, Floats
 from sayagain.audio.signal import RATE_HZ, STEP_S
 from sayagain.audio.spectrum import STEP
+from sayagain.calibration.features import quietness
 from sayagain.endpoint.utterance import Utterance
 from sayagain.pretrained import shelf
 from sayagain.pretrained.transcriber import Transcriber
@@ -72,7 +73,8 @@ class TextReader:
         candidates, broken = self._candidates(utterance, heard, beam)
         if not candidates:
             return Reading(())
-        odds = float(np.dot(self._listening.weights, _evidence(candidates[0], self._model.tokens.texts)))
+        evidence = _evidence(candidates[0], self._model.tokens.texts, utterance.heard.snr_db)
+        odds = float(np.dot(self._listening.weights, evidence))
         shares = log_softmax([SHARPNESS * one.score for one in candidates]) + log_expit(odds)
         hypotheses = tuple(
             Hypothesis(one.parse.words, float(share), self._spans(utterance, heard, one))
@@ -151,18 +153,20 @@ def _spoken(utterance: Utterance) -> slice:
     return slice(max(0, min(loud) - MARGIN_STEPS[0]), max(loud) + MARGIN_STEPS[1])
 
 
-def _evidence(candidate: Candidate, texts: Mapping[int, bytes]) -> Evidence:
+def _evidence(candidate: Candidate, texts: Mapping[int, bytes], snr_db: float | None) -> Evidence:
     steps = candidate.writing.steps
     spoken = [index for index, step in enumerate(steps[:-1]) if texts[step.token].strip(SEPARATORS)]
     regrets, n_tokens = [step.regret for step in steps], len(spoken) + 1
+    # In a long sentence the other words make up for a wrong one, and vouch for a faint one.
+    lone = min(1, WORD_TOKENS / n_tokens) ** 2
     return Evidence(
         bias=1.0,
         fit=candidate.log_prob / n_tokens**0.5,
         shortness=1 / n_tokens,
         worst=min(regrets[: spoken[-1] + 1]),
         ending=sum(regrets[spoken[-1] + 1 :]),
-        # It fades for a long sentence, whose other words would make up for a wrong one.
-        gain=(candidate.log_prob - candidate.prior) * min(1, WORD_TOKENS / n_tokens) ** 2,
+        gain=(candidate.log_prob - candidate.prior) * lone,
+        noise=(1 - quietness(snr_db)) * lone,
     )
 
 
