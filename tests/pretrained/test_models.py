@@ -6,7 +6,9 @@ import pytest
 from sayagain.audio.decode import decode
 from sayagain.demo import OTHERS
 from sayagain.pretrained import shelf
+from sayagain.pretrained.convert import _constants
 from sayagain.pretrained.decoder import ROOT
+from sayagain.pretrained.runtime import op, ov
 from sayagain.pretrained.transcriber import Transcriber
 
 
@@ -26,3 +28,12 @@ def test_a_model_transcribes_and_a_branch_does_not_see_its_sibling(pretrained, n
     last = len(prompt) - 1
     at_once = [*prompt, 500, *tokens[:2]], [*range(ROOT, last), last, last, last + 2]
     np.testing.assert_allclose(model.tree(encoded).grow(*at_once)[0][-1], rows[2], atol=1e-3)
+
+
+def test_an_unnamed_matrix_is_named_by_its_user_and_a_shared_index_is_no_weight():
+    rows = op.parameter([1, 2], np.float32)
+    matrix = op.constant(np.ones((2, 3), np.float32), name="onnx::MatMul_1")
+    index = op.constant(np.array([0]), name="onnx::Unsqueeze_2")
+    product = op.matmul(rows, matrix, False, False, name="/model/decoder/fc1/MatMul")
+    graph = ov.Model([op.unsqueeze(op.unsqueeze(product, index), index)], [rows])
+    assert {name: own.shape for name, own in _constants(graph, "")} == {"decoder.fc1.weight": (3, 2)}

@@ -115,8 +115,8 @@ def _constants(graph: Any, prefix: str) -> Iterator[tuple[str, Floats]]:
         name = node.get_friendly_name()
         if match := re.match(r"(?:model\.)?(.*\.(weight|bias))", name):
             yield prefix + match[1], node.get_data().copy()
-        elif name.startswith("onnx::"):
-            user = next(iter(node.output(0).get_target_inputs())).get_node().get_friendly_name()
+        elif re.match("onnx::(MatMul|Mul|Add)_", name):  # The rest are indices, which many nodes share.
+            (user,) = (target.get_node().get_friendly_name() for target in node.output(0).get_target_inputs())
             *place, step = user.removeprefix("/model").strip("/").split("/")
             values = node.get_data().T.copy()
             kind = "bias" if step.startswith("Add") else "weight"
