@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
+from operator import attrgetter
 
 import pytest
 
+from sayagain.vocabulary import store
 from sayagain.vocabulary.store import Store
 from tests.support.takes import QUICK, VOCAB, contents, new_takes, quiet_home, refusal, try_file
 
@@ -20,6 +22,30 @@ def test_recordings_lie_in_the_home_folder_as_they_were_given(quick_home):
 def test_the_home_folder_comes_from_the_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("SAYAGAIN_HOME", str(tmp_path))
     assert Store().path == tmp_path
+
+
+def test_no_model_of_a_purged_command_outlasts_the_next_training(quick_home):
+    models = quick_home.store.folder(VOCAB) / "models"
+    old = set(models.iterdir())
+    quick_home.remove(VOCAB, "gear up", purge=True)
+    quick_home.keeper.finish(VOCAB)
+    assert old
+    assert not old & set(models.iterdir())
+
+
+@pytest.mark.parametrize("after", ["_versions", "Store.manifest"])
+def test_a_reader_gets_the_model_that_replaces_the_one_it_was_reading(quick_home, monkeypatch, after):
+    read = attrgetter(after)(store)
+
+    def overtaken(*args):
+        found = read(*args)
+        monkeypatch.undo()
+        quick_home.remove(VOCAB, "gear up")
+        quick_home.keeper.finish(VOCAB)
+        return found
+
+    monkeypatch.setattr(f"{store.__name__}.{after}", overtaken)
+    assert "gear up" not in quick_home.store.model(VOCAB).manifest.commands
 
 
 def test_a_version_number_is_never_given_twice(quick_home):

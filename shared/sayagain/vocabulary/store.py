@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 _REMAINS_FILE = "removed.json"
-_KEPT_VERSIONS = 3  # A reader that has just listed the versions still finds the one it chose.
 
 _log = logging.getLogger(__name__)
 
@@ -123,11 +122,12 @@ class Store:
     def manifest(self, vocab: str) -> Manifest | None:
         """That of the newest model, if this release can read it."""
         folder = self.folder(vocab)
+        versions = _versions(folder)
         try:
-            data = (folder / "models" / f"{_versions(folder)[-1]}.json").read_bytes()
+            data = (folder / "models" / f"{versions[-1]}.json").read_bytes()
             manifest = msgspec.json.decode(data, type=Manifest)
-        except IndexError, OSError, ValueError:
-            return None
+        except IndexError, OSError, ValueError:  # A writer may just have replaced it.
+            return None if _versions(folder) == versions else self.manifest(vocab)
         # The folder may have been copied or renamed since, and results go out under this name.
         return replace(manifest, vocab=clean_name(vocab)) if manifest.format == MODEL_FORMAT else None
 
@@ -138,7 +138,9 @@ class Store:
             return None
         parts = {voter: self._arrays(vocab, part.key) for voter, part in manifest.parts.items()}
         arrays = {voter: found for voter, found in parts.items() if found is not None}
-        return Model(manifest, arrays) if len(arrays) == len(parts) else None
+        if len(arrays) == len(parts):
+            return Model(manifest, arrays)
+        return None if self.manifest(vocab) == manifest else self.model(vocab)
 
     def state_file(self, vocab: str, kind: str) -> Path:
         return self.path / "state" / f"{self.folder(vocab).name}.{kind}"
@@ -264,9 +266,10 @@ class Store:
                 return None
 
     def _sweep_models(self, vocab: str) -> None:
+        """Only the newest stays: an older one holds features of takes that may have been erased."""
         models = self.folder(vocab) / "models"
         kept = set()
-        for version in _versions(models.parent)[-_KEPT_VERSIONS:]:
+        for version in _versions(models.parent)[-1:]:
             kept.add(f"{version}.json")
             with suppress(ValueError):
                 manifest = msgspec.json.decode((models / f"{version}.json").read_bytes(), type=Manifest)
