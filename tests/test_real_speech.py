@@ -244,3 +244,16 @@ def test_releasing_push_to_talk_answers_at_once(engine, speaker):
 def test_a_bad_microphone_is_named(engine, speaker, gain, warning):
     samples = np.round(np.clip(gain * scene(7, (1, word(speaker, "open"))), -1, 1) * 32767) / 32768
     assert warning in {name for result in listen(engine, samples) for name in result.warnings}
+
+
+def test_a_swell_of_the_noise_is_reported_unscored_and_a_word_in_that_noise_is_scored(engine, speaker):
+    cafe = speaker.corpus.noise("cafe")[: 40 * RATE_HZ]
+    samples = cafe * LEVEL / np.sqrt(band_power(cafe).mean()) / 2
+    swells = [(result.reason, result.best, result.start_s) for result in listen(engine, samples)]
+    unscored = [(reason, start_s is not None) for reason, best, start_s in swells if best is None]
+    assert len(unscored) >= len(swells) / 4 > 0
+    assert set(unscored) == {("no_speech", True)}
+    for name in COMMANDS[:5]:
+        mixed, sound = samples[: 5 * RATE_HZ].copy(), word(speaker, name)
+        mixed[3 * RATE_HZ :][: len(sound)] += sound
+        assert name in [result.best for result in listen(engine, mixed)]

@@ -7,6 +7,7 @@ any change. Each look fixes the time of the next, so the result does not depend 
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from sayagain.arrays import Floats
 from sayagain.audio.signal import RATE_HZ, Audio
@@ -21,6 +22,7 @@ MAX_HANG_S = 1.5
 CONTEXT_STEPS = 40  # the window is this much longer than the longest utterance
 MARGIN_STEPS = 24  # in noise the detector may find only the stressed vowel
 MIN_EVIDENCE = 1.5  # summed gain of a run that is worth a result
+WORD_EVIDENCE = 5.0  # with less, and as faint as a blip, it is not worth scoring: no such word is accepted
 ONSET = 0.5  # gain of a single step that may open a second word
 BLIP_STEPS, BLIP_DB = 11, 2.0  # shorter and fainter than this is the noise itself, and gets no result
 CHECK_STEPS = 250  # between checks of the microphone
@@ -37,6 +39,10 @@ class _Run(NamedTuple):
     @property
     def length(self) -> int:
         return self.end - self.start
+
+    @property
+    def evidence(self) -> float:
+        return float(self.gain[self.start : self.end].sum())
 
     @property
     def quiet(self) -> int:
@@ -137,10 +143,13 @@ class Segmenter:
         cut = max(self._since, run.start - margin), run.end + min(run.quiet, margin)
         heard = Heard(offset_s=self._time_s(0), emitted_s=now_s)
         utterance = scene.utterance((run.start, run.end), cut, heard, self._spoken)
-        if run.length < BLIP_STEPS and (utterance.heard.snr_db or 0) < BLIP_DB:
+        faint = (utterance.heard.snr_db or 0) < BLIP_DB
+        if faint and run.length < BLIP_STEPS:
             self._open = self._first + run.end
             return found
-        if not final and (wait := self._wait_for_words(run, utterance, now_s)):
+        if faint and run.evidence < WORD_EVIDENCE:
+            utterance = Utterance.empty(replace(utterance.heard, problem="no_speech", loudness=b""))
+        elif not final and (wait := self._wait_for_words(run, utterance, now_s)):
             self._look_at = now + wait
             return found
         self._mark_sent(run, cut[1])
@@ -153,7 +162,7 @@ class Segmenter:
         if contrast < MIN_CONTRAST:
             return None
         run = _Run(*scene.speech(gain, 2 * self._hang(), self._since), gain)
-        return None if run.length < MIN_STEPS or gain[run.start : run.end].sum() < MIN_EVIDENCE else run
+        return None if run.length < MIN_STEPS or run.evidence < MIN_EVIDENCE else run
 
     def _wait_for_quiet(self, run: _Run) -> int:
         """Steps until the speaker may be known to have stopped, or 0 if that is known now."""
