@@ -11,6 +11,7 @@ from sayagain.endpoint.salience import best_run
 from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.engine import Engine
 from sayagain.evaluation.noise import engine_noise
+from tests.support.conditions import paced
 from tests.support.takes import COMMANDS, VOCAB, noisy, try_file
 
 EAR = EndpointConfig(longest_s=0.9)
@@ -93,3 +94,23 @@ def test_a_second_microphone_supplies_the_noise_during_the_word():
     )
     assert one == unplugged < two / 5
     assert two == pytest.approx((mel_power(noise[during]) @ VOICE_BAND).mean(), rel=0.4)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_level_of_clipped_speech_is_that_of_its_restored_peaks(command):
+    samples = np.pad(trimmed(command), RATE_HZ)
+    utterance = cut(Audio((10 * samples / np.abs(samples).max()).clip(-1, 1)), EAR)
+    loudest = np.convolve(mel_power(utterance.samples) @ VOICE_BAND, np.ones(20) / 20).max()
+    assert (utterance.heard.warnings, utterance.level) == (("clipped",), pytest.approx(loudest, rel=0.15))
+
+
+def test_a_talker_round_the_command_counts_as_noise_and_a_slow_command_does_not():
+    def noise_power(samples):
+        hiss = np.random.default_rng(0).normal(0, 1e-3, len(samples))
+        return np.square(cut(Audio(np.float32(samples + hiss)), EAR).noise).mean()
+
+    word = trimmed("gear up")
+    talk = 0.45 * np.concatenate([trimmed("flaps down"), word[::-1], trimmed("landing lights")])
+    talk[len(trimmed("flaps down")) :][: len(word)] += word
+    assert noise_power(np.pad(talk, RATE_HZ)) > 0.02 * np.square(word).mean()
+    assert noise_power(np.pad(paced(word, 0.5), RATE_HZ)) == pytest.approx(1e-6, rel=0.3)

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from sayagain.arrays import Floats
 
-_HOP = 256  # half a frame of 32 ms
+_HOP = 512  # half a frame of 64 ms
 _WINDOW = np.sin(np.pi * (np.arange(2 * _HOP) + 0.5) / (2 * _HOP)).astype(np.float32)
 _AT_PEAK = 0.985  # of the largest sample; resampling leaves a ripple on the flat tops
-_THRESHOLDS = np.geomspace(0.5, 0.004, 60).tolist()  # of a frame's strongest bin; each costs three FFTs
+_THRESHOLDS = np.geomspace(0.7, 0.005, 80).tolist()  # of a frame's strongest bin; each costs three FFTs
 
 
 def declip(samples: Floats) -> Floats:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sayagain.audio.signal import Audio
-from sayagain.audio.spectrum import STEP, mel_power
+from sayagain.audio.spectrum import STEP, STEP_S, mel_power
 from sayagain.endpoint import health
 from sayagain.endpoint.scene import MIN_CONTRAST, MIN_STEPS, WORD_GAP_STEPS, Scene, longest_steps
 from sayagain.endpoint.utterance import EndpointConfig, Heard, Utterance
@@ -11,6 +11,7 @@ from sayagain.result import Reason
 
 CLEAR_CONTRAST = 3.0
 WORDS_CONTRAST = 2.2  # with less, another word cannot be told from a burst of the noise
+DRAWN_OUT = 0.85  # of the longest command: speech that lasts longer may have a talker's in it
 LONGEST_PAUSE_STEPS = 42  # inside one command
 
 
@@ -40,4 +41,5 @@ def cut(audio: Audio, endpoint: EndpointConfig) -> Utterance:
     spoken = np.zeros(len(mel), bool)
     spoken[first:last] = gain[first:last] > 0
     span = max(0, min(first, start) - margin), min(len(mel), max(last, end) + margin)
-    return scene.utterance((start, end), span, Heard(problem=problem), spoken)
+    drawn_out = not endpoint.connected and (last - first) * STEP_S > DRAWN_OUT * endpoint.longest_s
+    return scene.utterance((start, end), span, Heard(problem=problem), spoken, drawn_out=drawn_out)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from sayagain.arrays import Bools, Floats, Ints, kernel
 from sayagain.audio.declip import declip
 from sayagain.audio.signal import Audio
-from sayagain.audio.spectrum import STEP, STEP_S, WINDOW, bands_within, framed
+from sayagain.audio.spectrum import STEP, STEP_S, VOICE_BAND, WINDOW, bands_within, framed, mel_power
 from sayagain.endpoint import band, detectors, health, noise, reference
 from sayagain.endpoint.denoise import denoise
 from sayagain.endpoint.salience import TOTAL, VOICE, best_run, lasting, measure, salience, widened
@@ -26,6 +26,9 @@ ECHO = 0.6  # what follows a loud sound is held to this share of its threshold, 
 ECHO_STEPS = 25
 CLEAR_DB = 20  # where speech is this far above the noise...
 STRAY_DB = 7  # ...a step this far above it is a syllable that the detector left out, not noise
+# The user's syllables have this share of the loudest power, and the rest of the word lies so near them.
+STRESSED, STRESSED_STEPS = 0.55, 13
+BUSY = (0.8, 1.3)  # there is talk if this quantile of what lies further off is so many times the noise
 WORD_GAP_STEPS = 100  # in a sentence, so far from the speech that was found may lie another word
 
 
@@ -103,11 +106,22 @@ class Scene:
         return since + start, since + end
 
     def utterance(
-        self, speech: tuple[int, int], cut: tuple[int, int], heard: Heard, spoken: Bools | None = None
+        self,
+        speech: tuple[int, int],
+        cut: tuple[int, int],
+        heard: Heard,
+        spoken: Bools | None = None,
+        *,
+        drawn_out: bool = False,
     ) -> Utterance:
-        """`heard.offset_s` is the time of the scene's first step. `spoken` marks earlier utterances."""
+        """`heard.offset_s` is the time of the scene's first step. `spoken` marks earlier utterances.
+
+        Speech that is `drawn_out` may be partly someone else's, which then counts as noise.
+        """
         (start, end), (first, last), power = speech, cut, self._power
         steps, trimmed = self._noise_steps(start, end, spoken)
+        if drawn_out and not trimmed:
+            steps = self._with_talk(steps, start, end)
         around, (noise_power, deviation) = noise.splice(self._audio.samples, steps), _spread(power[steps])
         if trimmed:
             around *= TRIMMED_NOISE_GAIN
@@ -115,12 +129,13 @@ class Scene:
             size = (power + self._total)[first:last]
             audible = first + np.flatnonzero(size >= size.max() / 1000)
             start, end = int(audible[0]), int(audible[-1]) + 1
-        level = max(_loudest(power[start:end], noise_power), 0.3 * noise_power, 1e-14)
-        loudness = _db_below(level, lasting(power[first:last]) - (noise_power + deviation))
         samples = self._audio.samples[first * STEP : (last - 1) * STEP + WINDOW].copy()
         warnings = health.check(samples)
         if "clipped" in warnings:
-            samples = declip(samples)
+            samples, power = declip(samples), power.copy()
+            power[first:last] = mel_power(samples, STEP) @ VOICE_BAND  # The speech is now louder.
+        level = max(_loudest(power[start:end], noise_power), 0.3 * noise_power, 1e-14)
+        loudness = _db_below(level, lasting(power[first:last]) - (noise_power + deviation))
         if self._audio.reference is not None:
             wide = max(first, start - noise.GUARD_STEPS), min(last, end + noise.GUARD_STEPS)
             during = reference.as_heard(self._audio.reference, self._mel, steps, wide)
@@ -138,6 +153,19 @@ class Scene:
         lowest_hz, highest_hz = band.carried(self._levels[:VOICE], self._sounding, first, last)
         lowest_hz, highest_hz = max(lowest_hz, self._endpoint.lowest_hz), min(highest_hz, self._bandwidth_hz)
         return Utterance(heard, samples, around, highest_hz, level, lowest_hz, self._endpoint.takes_noise)
+
+    def _with_talk(self, steps: Ints, start: int, end: int) -> Ints:
+        """All the steps round the loudest syllables, if they hold more than the noise in `steps`."""
+        power = lasting(self._power)
+        stressed = power > STRESSED * _loudest(self._power[start:end], 0.0)
+        if not len(own := start + np.flatnonzero(stressed[start:end])):
+            return steps
+        near = np.convolve(stressed, np.ones(2 * STRESSED_STEPS + 1))[STRESSED_STEPS:-STRESSED_STEPS]
+        beyond = self._sounding & (near == 0)
+        reach = STRESSED_STEPS - noise.GUARD_STEPS
+        (busy,) = noise.nearest(beyond, int(own[0]) - reach, int(own[-1]) + 1 + reach).nonzero()
+        enough = len(busy) >= 2 * noise.CONTEXT_STEPS
+        return busy if enough and np.quantile(power[busy], BUSY[0]) > BUSY[1] * power[steps].mean() else steps
 
     def _noise_steps(self, start: int, end: int, spoken: Bools | None) -> tuple[Ints, bool]:
         """The steps nearest the speech that hold only noise, and whether there were too few such."""
