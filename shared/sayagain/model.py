@@ -11,7 +11,7 @@ from sayagain.calibration.weights import Calibration
 from sayagain.endpoint.utterance import EndpointConfig
 from sayagain.settings import IGNORE, Settings, Voter
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 """A model of any other format is rebuilt from the recordings."""
 
 

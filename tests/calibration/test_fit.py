@@ -72,7 +72,8 @@ def test_a_word_beside_the_command_rejects_it(manifest):
 
 
 def test_caution_lowers_confidence_in_quiet_and_not_in_loud_noise(manifest):
-    careful, trial = replace(manifest, calibration=cautious(manifest.calibration, 2)), next(trials(4, 1))
+    careful = replace(manifest, calibration=cautious(manifest.calibration, {"quiet*rivals": 2}))
+    trial = next(trials(4, 1))
     loud, quiet = (
         [
             decide(own, replace(trial.heard, snr_db=snr_db), trial.scores, list(SKILL)).confidence
@@ -82,6 +83,16 @@ def test_caution_lowers_confidence_in_quiet_and_not_in_loud_noise(manifest):
     )
     assert loud[0] == loud[1]
     assert quiet[0] > quiet[1]
+
+
+def test_the_same_scores_count_for_less_in_a_narrow_band(manifest):
+    careful = replace(manifest, calibration=cautious(manifest.calibration, {"narrow": 2}))
+    trial = next(trials(4, 1))
+    whole, narrow = (
+        decide(careful, replace(trial.heard, band=band), trial.scores, list(SKILL)).confidence
+        for band in (1, 0.6)
+    )
+    assert narrow < whole == decide(manifest, trial.heard, trial.scores, list(SKILL)).confidence
 
 
 def test_a_head_adds_up_its_terms():

@@ -7,18 +7,17 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from sayagain.acoustic.network import FIRST_STATE, hidden, initial_weights, windows
+from sayagain.acoustic.network import FIRST_STATE, STRIDE, hidden, initial_weights, windows
 from sayagain.arrays import Arrays, Floats, Ints
 from sayagain.augment.examples import Examples
 from sayagain.voters.base import Previous, TrainingSet
 
-UPDATES = 1800  # for 40 classes from nothing; twice as many gain nothing on real speech
+UPDATES = 1400  # for 40 classes from nothing; twice as many gain nothing on real speech
 REFRESH = 0.14  # of those, to start from the last network after a small change...
 REFRESH_RATE = 0.3  # ...at this share of the learning rates
 CHANGED_DRAWS = 6  # how much oftener a class is then said if its takes are new
-BATCH_STEPS = 1400
-BATCH_WORDS = 40  # about
-STRIDE = 2
+BATCH_STEPS = 1500
+BATCH_WORDS = 43  # about
 MOST_OUTPUTS = 768  # the softmax spans only so many, so an update costs no more in a large vocabulary
 ROUNDED_TO = 64  # outputs, so that most changes to a vocabulary need nothing compiled anew
 MUON_RATE = 0.025  # Muon reaches in 600 updates what Adam alone does in about 2,000

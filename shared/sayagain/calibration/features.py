@@ -35,6 +35,7 @@ def setting(heard: Heard, n_classes: int, n_takes: float) -> dict[str, float]:
         "quiet": quietness(heard.snr_db),
         "rivals": 1 - n_classes**-0.5,  # A wide lead over few rivals comes cheap, and over none is free.
         "few_takes": 1 / n_takes,
+        "narrow": 1 - heard.band,
     }
 
 

@@ -66,14 +66,13 @@ def fit(trials: Sequence[Trial]) -> Calibration:
     return calibration
 
 
-def cautious(calibration: Calibration, odds: float) -> Calibration:
-    """With up to so many log-odds taken off the confidence: the more, the quieter and the more commands."""
-    panels = {
-        name: replace(
-            panel, right=panel.right | {"quiet*rivals": round(panel.right["quiet*rivals"] - odds, 3)}
-        )
-        for name, panel in calibration.panels.items()
-    }
+def cautious(calibration: Calibration, caution: Head) -> Calibration:
+    """With the log-odds of these terms taken off the confidence."""
+
+    def lowered(head: Head) -> Head:
+        return head | {name: round(head.get(name, 0) - odds, 3) for name, odds in caution.items()}
+
+    panels = {name: replace(panel, right=lowered(panel.right)) for name, panel in calibration.panels.items()}
     return replace(calibration, panels=panels)
 
 

@@ -9,7 +9,16 @@ from numpy.typing import NDArray
 from sayagain.arrays import Bools, Floats, Ints, kernel
 from sayagain.audio.declip import declip
 from sayagain.audio.signal import Audio
-from sayagain.audio.spectrum import STEP, STEP_S, VOICE_BAND, WINDOW, bands_within, framed, mel_power
+from sayagain.audio.spectrum import (
+    STEP,
+    STEP_S,
+    VOICE_BAND,
+    WINDOW,
+    bands_within,
+    framed,
+    mel_power,
+    passband,
+)
 from sayagain.endpoint import band, detectors, health, noise, reference
 from sayagain.endpoint.denoise import denoise
 from sayagain.endpoint.salience import TOTAL, VOICE, best_run, lasting, measure, salience, widened
@@ -141,17 +150,18 @@ class Scene:
             during = reference.as_heard(self._audio.reference, self._mel, steps, wide)
             around = around if during is None else during
         samples, around = denoise(self._endpoint.denoiser, samples, around)
+        lowest_hz, highest_hz = band.carried(self._levels[:VOICE], self._sounding, first, last)
+        lowest_hz, highest_hz = max(lowest_hz, self._endpoint.lowest_hz), min(highest_hz, self._bandwidth_hz)
         heard = replace(
             heard,
             offset_s=heard.offset_s + first * STEP_S,
             start_s=heard.offset_s + start * STEP_S,
             end_s=heard.offset_s + end * STEP_S,
             snr_db=float(10 * np.log10(ACTIVE_SHARE * level / max(noise_power, level * 1e-6))),
+            band=float(passband(lowest_hz, highest_hz).mean()),
             warnings=warnings,
             loudness=loudness.tobytes(),
         )
-        lowest_hz, highest_hz = band.carried(self._levels[:VOICE], self._sounding, first, last)
-        lowest_hz, highest_hz = max(lowest_hz, self._endpoint.lowest_hz), min(highest_hz, self._bandwidth_hz)
         return Utterance(heard, samples, around, highest_hz, level, lowest_hz, self._endpoint.takes_noise)
 
     def _with_talk(self, steps: Ints, start: int, end: int) -> Ints:

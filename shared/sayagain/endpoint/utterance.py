@@ -35,6 +35,7 @@ class Heard(msgspec.Struct, frozen=True, kw_only=True):
     end_s: float | None = None
     emitted_s: float | None = None  # live audio only
     snr_db: float | None = None
+    band: float = 1.0  # the share of the mel bands that the channel carries
     problem: Reason | None = None  # rejects the utterance, whatever its scores
     warnings: tuple[Warning, ...] = ()
     loudness: bytes = b""  # for each step of the cut: how many dB its lasting sound lies below the speech

@@ -13,13 +13,14 @@ from sayagain.calibration.features import BESIDE, outside
 from sayagain.decoding.viterbi import Chains
 from sayagain.endpoint.utterance import Heard
 from sayagain.features.cepstrum import paired
-from sayagain.features.frames import Frames
+from sayagain.features.frames import FLOOR, Frames
 from sayagain.settings import Settings
 from sayagain.voters.base import STEPS_A_STATE, Scores, TrainingSet
 from sayagain.voters.goodness import worst_stretch
 
 MARGIN_STEPS = 4  # the network seldom saw a word with no noise beside it
 NOISE_PRIOR = 1.8  # ln of how much commoner noise is than one state, as far as it pays to correct for that
+HIDDEN_WEIGHT = 0.5  # of a step that the noise hides, against one that stands clear of it
 # Stay, step and skip, at 50 ms a state. They count half, since the network has seen how long a sound lasted.
 MOVES = 0.5 * np.log([0.6, 0.4, 1e-4])
 USUAL_PACE = 0.17  # ln of the ratio of lengths beyond which a word is heard again, at its usual pace
@@ -89,9 +90,16 @@ class Recognizer:
     def _hear(self, frames: Frames) -> _Hearing:
         logits = self._logits(frames)
         emissions = logits[:, FIRST_STATE:] + np.float32(NOISE_PRIOR)
+        emissions *= HIDDEN_WEIGHT + (1 - HIDDEN_WEIGHT) * _clearness(frames)[:, None]
         values = self.chains.viterbi(emissions)
         start, states = self.chains.path(emissions, int(values.argmax()))
         return _Hearing(logits, values, slice(start, start + len(states)), FIRST_STATE + states)
+
+
+def _clearness(frames: Frames) -> Floats:
+    """(n_steps,) from 0 in the noise, to 1 where the bands stand a neper above it on average."""
+    ratios = paired(frames.mel) / (frames.noise.mean(axis=0) + FLOOR)
+    return np.asarray(np.minimum(np.log(np.maximum(ratios, 1)).mean(axis=1), 1))
 
 
 def _paced(frames: Frames, word: slice, pace: float) -> Frames:
