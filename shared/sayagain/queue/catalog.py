@@ -8,7 +8,7 @@ import msgspec
 
 from sayagain.backend import Removal, Training, VocabularyInfo
 from sayagain.errors import SayagainError
-from sayagain.model import Manifest
+from sayagain.model import MODEL_FORMAT, Manifest
 from sayagain.queue import keys
 from sayagain.queue.link import Link, Unavailable
 from sayagain.queue.messages import unpack
@@ -87,7 +87,11 @@ class Catalog:
         return reply
 
     def _fetch_manifest(self, reference: str) -> Manifest:
-        return msgspec.json.decode(self.fetch(keys.MANIFESTS, reference), type=Manifest)
+        manifest = msgspec.json.decode(self.fetch(keys.MANIFESTS, reference), type=Manifest)
+        if manifest.format != MODEL_FORMAT:  # Its arrays might well load, and would then mean something else.
+            cause = f'the model of "{manifest.vocab}" was made by another release of sayagain'
+            raise SayagainError("not_trained", f"{cause}: run the same one in the trainer and every worker")
+        return manifest
 
     def fetch(self, key: str, field: str) -> bytes:
         data: bytes | None = self._link("HGET", key, field)
