@@ -12,7 +12,8 @@ from sayagain.arrays import Arrays, Floats, Ints
 from sayagain.augment.examples import Examples
 from sayagain.voters.base import Previous, TrainingSet
 
-UPDATES = 1400  # for 40 classes from nothing; twice as many gain nothing on real speech
+UPDATES = 1400  # for 40 classes from nothing; with fewer, they are named worse in loud noise
+SENTENCE_UPDATES = 2100  # the same, if they are words that run together
 REFRESH = 0.14  # of those, to start from the last network after a small change...
 REFRESH_RATE = 0.3  # ...at this share of the learning rates
 CHANGED_DRAWS = 6  # how much oftener a class is then said if its takes are new
@@ -50,9 +51,8 @@ def _update(weights: Any, state: Any, rate: Any, *batch: Any) -> Any:
 def learn(training_set: TrainingSet) -> Arrays:
     """The weights, each class's number of states as "sizes", and the "updates" that went into them."""
     previous, n_classes = training_set.previous, len(training_set.takes)
-    full = (
-        UPDATES * training_set.settings.hybrid.effort * (n_classes / 40) ** (0.5 if n_classes > 40 else 0.35)
-    )
+    full = (SENTENCE_UPDATES if training_set.sequences else UPDATES) * training_set.settings.hybrid.effort
+    full *= (n_classes / 40) ** (0.5 if n_classes > 40 else 0.35)
     behind, n_updates, rate, draws = 0, max(40, round(full)), 1.0, np.ones(n_classes)
     if previous:
         behind = int(previous.arrays["updates"])

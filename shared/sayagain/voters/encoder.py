@@ -35,6 +35,10 @@ SHARPNESS = 10.0  # log-likelihood for a cosine of 1
 # words, which can claim more of the noise.
 OUTSIDE, OUTSIDE_NOISE_SHARE = 0.25, 0.7
 LOUDNESS = 0.25  # what a loud step adds: in a babble, the encoder hears the other talkers' words too
+FAINT_WEIGHT = 0.2  # of a step that is no louder than the noise, against a loud one, in naming a word
+# A step loses this share of what its best state's cosine has above the usual. Otherwise a word would gain by
+# claiming a talker's clear syllables, and lose by the user's blurred ones.
+LEVELLING, USUAL_COSINE = 0.5, 0.5
 
 
 @dataclass
@@ -176,6 +180,8 @@ class Recognizer:
 
     def score(self, frames: Frames) -> Scores:
         emissions, cosines, loudness = self._heard(frames)
+        emissions -= LEVELLING * SHARPNESS * (cosines[:, :-1].max(axis=1, keepdims=True) - USUAL_COSINE)
+        emissions *= FAINT_WEIGHT + (1 - FAINT_WEIGHT) * loudness[:, None]
         totals = self.chains.viterbi(emissions)
         start, states = self.chains.path(emissions, int(totals.argmax()))
         word = slice(start, start + len(states))
