@@ -249,10 +249,10 @@ def test_a_bad_microphone_is_named(engine, speaker, gain, warning):
 def test_a_swell_of_the_noise_is_reported_unscored_and_a_word_in_that_noise_is_scored(engine, speaker):
     cafe = speaker.corpus.noise("cafe")[: 40 * RATE_HZ]
     samples = cafe * LEVEL / np.sqrt(band_power(cafe).mean()) / 2
-    swells = [(result.reason, result.best, result.start_s) for result in listen(engine, samples)]
-    unscored = [(reason, start_s is not None) for reason, best, start_s in swells if best is None]
+    swells = listen(engine, samples)
+    unscored = [result for result in swells if result.reason == "no_speech"]
     assert len(unscored) >= len(swells) / 4 > 0
-    assert set(unscored) == {("no_speech", True)}
+    assert all(result.start_s < result.end_s and not result.votes for result in unscored)
     for name in COMMANDS[:5]:
         mixed, sound = samples[: 5 * RATE_HZ].copy(), word(speaker, name)
         mixed[3 * RATE_HZ :][: len(sound)] += sound

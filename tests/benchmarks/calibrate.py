@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.calibrate CORPUS
 
-Run it after any change to the front end or a voter; it takes about twenty minutes of one core. It reads only
+Run it after any change to the front end or a voter; it takes about half an hour of one core. It reads only
 the enrollment takes of the first half of the speakers, and makes its own noise and rooms. The other
 speakers are left to check the result on.
 """

@@ -34,14 +34,12 @@ def named(arrays, names=COMMANDS):
     return [recognizer.score(frames).values.argmax() for frames in heard]
 
 
-def test_numpy_runs_at_every_step_the_network_that_jax_trained_at_every_third():
+def test_numpy_runs_at_every_step_the_network_that_jax_trained_at_every_other():
     rng = np.random.default_rng(0)
     weights, steps = network.initial_weights(5, rng), rng.standard_normal((40, network.N_INPUTS), np.float32)
     ours = network.hidden(np, weights, *network.windows(steps))
-    theirs = network.hidden(
-        learn.jnp, weights, *map(learn.jnp.asarray, network.windows(steps, network.STRIDE)), network.STRIDE
-    )
-    assert ours[:: network.STRIDE] == pytest.approx(np.asarray(theirs), abs=1e-4)
+    theirs = network.hidden(learn.jnp, weights, *map(learn.jnp.asarray, network.windows(steps, 2)), 2)
+    assert ours[::2] == pytest.approx(np.asarray(theirs), abs=1e-4)
 
 
 def test_a_large_vocabularys_batch_spans_its_targets_and_no_padding():

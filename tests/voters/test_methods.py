@@ -118,6 +118,16 @@ def test_fit_is_the_share_of_the_word_that_is_explained(apart, length, fit):
     assert (scores.fit["explained"], scores.word) == (pytest.approx(fit, abs=1e-6), (2, 6))
 
 
+def test_a_halt_in_a_word_is_not_taken_for_a_slow_pace():
+    def fit(halt, drawl):
+        noise = np.repeat([99.9, 0.9, 99.9], [10, halt, 10 + drawl]) * N_DIMS
+        distances = np.full(len(noise), 0.9 * N_DIMS)
+        return judged(np.zeros(1), np.arange(len(noise)), distances, noise, 20).fit["explained"]
+
+    assert fit(20, 0) == pytest.approx(fit(0, 0), abs=0.02)
+    assert fit(0, 20) < fit(0, 0) - 0.4
+
+
 @pytest.mark.parametrize(("voter", "in_noise"), [("dtw", 88), ("ccp", 75), ("kohonen", 60)])
 def test_each_voter_stands_alone_on_real_speech(corpus, voter, in_noise):
     trial = Trial(corpus.speaker(1), seed=0)

@@ -7,18 +7,18 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 
-from sayagain.acoustic.network import FIRST_STATE, STRIDE, hidden, initial_weights, windows
+from sayagain.acoustic.network import FIRST_STATE, hidden, initial_weights, windows
 from sayagain.arrays import Arrays, Floats, Ints
 from sayagain.augment.examples import Examples
 from sayagain.voters.base import Previous, TrainingSet
 
-UPDATES = 1400  # for 40 classes from nothing; with fewer, they are named worse in loud noise
-SENTENCE_UPDATES = 2100  # the same, if they are words that run together
+UPDATES = 1800  # for 40 classes from nothing; twice as many gain nothing, and half as many lose in noise
 REFRESH = 0.14  # of those, to start from the last network after a small change...
 REFRESH_RATE = 0.3  # ...at this share of the learning rates
 CHANGED_DRAWS = 6  # how much oftener a class is then said if its takes are new
-BATCH_STEPS = 1500
-BATCH_WORDS = 43  # about
+BATCH_STEPS = 1400
+BATCH_WORDS = 40  # about
+STRIDE = 2  # 3 saves a third of the CPU, but rejects less well for speakers whose takes vary
 MOST_OUTPUTS = 768  # the softmax spans only so many, so an update costs no more in a large vocabulary
 ROUNDED_TO = 64  # outputs, so that most changes to a vocabulary need nothing compiled anew
 MUON_RATE = 0.025  # Muon reaches in 600 updates what Adam alone does in about 2,000
@@ -51,8 +51,9 @@ def _update(weights: Any, state: Any, rate: Any, *batch: Any) -> Any:
 def learn(training_set: TrainingSet) -> Arrays:
     """The weights, each class's number of states as "sizes", and the "updates" that went into them."""
     previous, n_classes = training_set.previous, len(training_set.takes)
-    full = (SENTENCE_UPDATES if training_set.sequences else UPDATES) * training_set.settings.hybrid.effort
-    full *= (n_classes / 40) ** (0.5 if n_classes > 40 else 0.35)
+    full = (
+        UPDATES * training_set.settings.hybrid.effort * (n_classes / 40) ** (0.5 if n_classes > 40 else 0.35)
+    )
     behind, n_updates, rate, draws = 0, max(40, round(full)), 1.0, np.ones(n_classes)
     if previous:
         behind = int(previous.arrays["updates"])

@@ -1,7 +1,7 @@
 """A small time-delay network. One forward function serves JAX, which trains it, and NumPy, which runs it.
 
-Above its input, a step's activations depend only on those a multiple of STRIDE steps away. Training can
-therefore skip the steps between, and recognition, which skips none, averages all the ways of doing so.
+Above its input, a step's activations depend only on those an even number of steps away. Training can
+therefore skip every other step, and recognition, which skips none, averages the two ways of doing so.
 """
 
 from collections.abc import Mapping
@@ -14,8 +14,7 @@ from sayagain.audio.spectrum import EMPHASIS, N_BANDS
 from sayagain.features.frames import FLOOR
 
 WIDTH = 128
-STRIDE = 3  # the input layer sees three steps, so at this stride it misses none and repeats none
-DILATIONS = (3, 3, 6)  # with the local layers, each step sees 320 ms to either side
+DILATIONS = (2, 4, 6)  # with the local layers, each step sees 300 ms to either side
 PLACES = N_BANDS // 4 - 1  # of a patch of 8 bands, at a stride of 4
 SHAPES = 16  # that the local layers look for in a patch
 N_INPUTS = 2 * N_BANDS
@@ -66,7 +65,7 @@ def hidden(xp: Any, weights: Mapping[str, Any], whole: Any, patches: Any, stride
     # Onsets, glides and harmonics look alike at any height, so all places share their weights, and each
     # learns from the others' examples.
     local = _layer(xp, weights, "patch", patches)
-    local += _layer(xp, weights, "shape", _taps(xp, local, STRIDE * PLACES // stride))
+    local += _layer(xp, weights, "shape", _taps(xp, local, 2 * PLACES // stride))
     rows = whole @ weights["input"] + local.reshape(len(whole), -1) @ weights["local"]
     rows = xp.maximum(rows + weights["input_bias"], 0)
     for layer, dilation in enumerate(DILATIONS):
