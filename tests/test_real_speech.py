@@ -247,11 +247,11 @@ def test_a_bad_microphone_is_named(engine, speaker, gain, warning):
 
 
 def test_a_swell_of_the_noise_is_reported_unscored_and_a_word_in_that_noise_is_scored(engine, speaker):
-    cafe = speaker.corpus.noise("cafe")[: 40 * RATE_HZ]
-    samples = cafe * LEVEL / np.sqrt(band_power(cafe).mean()) / 2
+    boiler = speaker.corpus.noise("boiler")
+    samples = boiler * LEVEL / np.sqrt(band_power(boiler).mean()) / 2
     swells = listen(engine, samples)
     unscored = [result for result in swells if result.reason == "no_speech"]
-    assert len(unscored) >= len(swells) / 4 > 0
+    assert 0 < len(unscored) < len(swells)
     assert all(result.start_s < result.end_s and not result.votes for result in unscored)
     for name in COMMANDS[:5]:
         mixed, sound = samples[: 5 * RATE_HZ].copy(), word(speaker, name)

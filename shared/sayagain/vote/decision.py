@@ -69,6 +69,10 @@ def _decide_whole(
     start_s, end_s = result.start_s or 0.0, result.end_s or 0.0
     if tally.word:
         start_s, end_s = (round(heard.offset_s + STEP_S * step, 3) for step in tally.word)
+    times_s = [start_s, end_s, *((result.start_s or 0.0, result.end_s or 0.0) if reason else ())]
+    if reason == "extra_speech":  # Another voter may have found the other word, which must not vanish.
+        steps = (step for own in scores.values() for step in own.word or ())
+        times_s += [round(heard.offset_s + STEP_S * step, 3) for step in steps]
     return structs.replace(
         result,
         command=None if reason else tally.best,
@@ -79,8 +83,8 @@ def _decide_whole(
         say_again=say_again,
         text=tally.best,
         words=(Word(tally.best, start_s, end_s, round(sure.right, 4)),),
-        start_s=min(start_s, result.start_s or 0.0) if reason else start_s,
-        end_s=max(end_s, result.end_s or 0.0) if reason else end_s,
+        start_s=min(times_s),
+        end_s=max(times_s),
     )
 
 
