@@ -80,7 +80,7 @@ def test_commands_are_accepted_through_another_channel(engine, speaker, change):
         samples = in_noise(samples, speaker.corpus.noise("street"), 18, rng)
         samples = conditions.OF_THE_CHANNEL.get(change, lambda samples, _: samples)(samples, rng)
         accepted.append(engine.recognize(Audio(np.float32(samples))).command == name)
-    assert np.mean(accepted) >= (0.6 if change == "clipped" else 0.85)
+    assert np.mean(accepted) >= (0.75 if change == "clipped" else 0.85)
 
 
 @pytest.mark.parametrize("gap_s", [0, 0.1, 0.6, 2])

@@ -65,8 +65,8 @@ PLANS = (
 SNRS_DB = (None, None, 20, 15, 12, 9, 6, 6, 3, 0)
 CHANGED_SHARE, PHRASE_SHARE, KNOWN_SHARE = 0.5, 0.1, 0.45
 # A word that rhymes with a command gets through every time that it is said, and in quiet, turning it away
-# costs few commands. More words rhyme in a telephone's band. These log-odds hold other words to 3%, and
-# other digits to 4%, on the first half of the speakers.
+# costs few commands. More words rhyme in a telephone's band. These log-odds hold other words to about
+# 3% on the first half of the speakers.
 CAUTION = {"quiet*rivals": 1.6, "quiet*narrow": 2.0}
 UNKNOWN_SHARE = 0.3  # of what a user says to a large vocabulary; a small one hears more that it lacks
 
